@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"agentd/internal/fspath"
 	"agentd/internal/text"
 )
 
@@ -40,7 +41,7 @@ type claudeSource struct {
 func (s *Settings) ClaudeHome() string { return claudeHome(s.Paths.Home, s.Env) }
 
 func claudeHome(home string, env Env) string {
-	return cmp.Or(absolute(env["CLAUDE_CONFIG_DIR"]), absolute(filepath.Join(home, ".claude")))
+	return cmp.Or(fspath.Absolute(env["CLAUDE_CONFIG_DIR"]), fspath.Absolute(filepath.Join(home, ".claude")))
 }
 
 // claudeSources are in rising order of precedence.
@@ -62,7 +63,7 @@ type claudeSettings struct {
 }
 
 func (s *Settings) readClaude(root string, source claudeSource) (*claudeSettings, error) {
-	data, err := ReadFile(fromRoot(root, source.name))
+	data, err := ReadFile(fspath.From(root, source.name))
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,8 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+
+	"agentd/internal/fspath"
 )
 
 // Locate returns the folders for a workspace. It creates nothing.
@@ -21,14 +23,14 @@ func Locate(root string, env Env) (Paths, error) {
 
 // locate also returns the temporary folder that stands in for a missing home.
 func locate(root string, env Env, system string) (p Paths, standIn string, err error) {
-	p.Home = absolute(env["HOME"])
+	p.Home = fspath.Absolute(env["HOME"])
 	var state, cache string
 	if own := env["AGENTD_HOME"]; own != "" {
 		if rest, ok := strings.CutPrefix(own, "~/"); ok && p.Home != "" {
 			own = filepath.Join(p.Home, rest)
 		}
 		// The daemon and its clients do not share a current folder.
-		if p.Config = absolute(own); p.Config == "" {
+		if p.Config = fspath.Absolute(own); p.Config == "" {
 			return Paths{}, "", fmt.Errorf("AGENTD_HOME is %q; set it to an absolute path", own)
 		}
 		state, cache = filepath.Join(p.Config, "state"), filepath.Join(p.Config, "cache")
@@ -36,10 +38,10 @@ func locate(root string, env Env, system string) (p Paths, standIn string, err e
 		folder := func(variable, linux, darwin string) string {
 			home := p.Home
 			switch {
-			case absolute(env[variable]) != "":
+			case fspath.Absolute(env[variable]) != "":
 				return filepath.Join(env[variable], "agentd")
 			case home == "":
-				home = filepath.Join(cmp.Or(absolute(env["TMPDIR"]), "/tmp"), fmt.Sprintf("agentd-home-%d", os.Getuid()))
+				home = filepath.Join(cmp.Or(fspath.Absolute(env["TMPDIR"]), "/tmp"), fmt.Sprintf("agentd-home-%d", os.Getuid()))
 				standIn = home
 			case system == "darwin":
 				return filepath.Join(home, "Library", darwin)
@@ -82,14 +84,6 @@ func checkPrivate(dir string) error {
 		}
 	}
 	return fmt.Errorf("HOME is not set, and %s is not a private folder of this user; set HOME or AGENTD_HOME", dir)
-}
-
-// absolute drops a relative path, as the XDG specification asks.
-func absolute(path string) string {
-	if !filepath.IsAbs(path) {
-		return ""
-	}
-	return filepath.Clean(path)
 }
 
 // workspaceName is part of the stored format: changing it would orphan every

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"agentd/internal/fspath"
 )
 
 const (
@@ -36,7 +38,7 @@ func Trust(root string, env Env, others ...string) (files []string, err error) {
 
 	record := trustRecord{Version: trustVersion, Files: map[string]string{}}
 	for _, name := range append([]string{workspaceFile, mcpFile}, others...) {
-		data, err := ReadFile(fromRoot(root, name))
+		data, err := ReadFile(fspath.From(root, name))
 		switch {
 		case absent(err):
 			continue
@@ -80,13 +82,6 @@ func Untrust(root string, env Env) error {
 func (s *Settings) Trusts(path string, data []byte) bool {
 	sum, ok := s.trust.Files[path]
 	return ok && sum == digest(data)
-}
-
-func fromRoot(root, name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(root, name)
 }
 
 func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentd/internal/fspath"
 	"agentd/internal/git"
 	"agentd/workspace"
 )
@@ -206,9 +207,7 @@ func (b *Branch) Mentions(ctx context.Context, word string) bool {
 // SkippedHooks lists the user's hooks that git commit would have run.
 func (b *Branch) SkippedHooks(ctx context.Context) (names []string) {
 	dir, _ := b.git(ctx, "rev-parse", "--git-path", "hooks")
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(b.root, dir)
-	}
+	dir = fspath.From(b.root, dir)
 	for _, name := range []string{"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"} {
 		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Mode()&0o111 != 0 {
 			names = append(names, name)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"agentd/internal/fspath"
 	"agentd/internal/text"
 )
 
@@ -34,13 +35,7 @@ func (f *Finder) paths(ctx context.Context, set Files) ([]string, error) {
 }
 
 func (f *Finder) abs(name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	if filepath.IsAbs(f.Dir) {
-		return filepath.Join(f.Dir, name)
-	}
-	return filepath.Join(f.Workspace.Root(), f.Dir, name)
+	return fspath.From(fspath.From(f.Workspace.Root(), f.Dir), name)
 }
 
 // matching returns the files that a pattern matches. One that matches no file, as

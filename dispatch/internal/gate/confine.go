@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"agentd/internal/fspath"
 )
 
 // Confine tells the gate that commands now run in a sandbox. If that enforces all
@@ -35,7 +37,7 @@ func (g *Gate) Unreadable() (covers func(path string) bool, globs []string) {
 		globs = append(globs, r.path.absolute...)
 		for _, glob := range r.path.relative {
 			if !strings.Contains(strings.TrimSuffix(glob, "/**"), "**") {
-				globs = append(globs, path.Join(escapeGlob(g.root), glob))
+				globs = append(globs, path.Join(fspath.Glob(g.root), glob))
 			}
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"agentd/internal/fspath"
 	"agentd/internal/text"
-
 	"agentd/workspace"
 )
 
@@ -153,10 +153,10 @@ func (r *candidates) locate(dirs []string, w word, mustExist bool) (names []stri
 	}
 	pattern := name
 	if !w.glob {
-		pattern = escapeGlob(name)
+		pattern = fspath.Glob(name)
 	}
 	for _, dir := range dirs {
-		found, _ := filepath.Glob(filepath.Join(escapeGlob(dir), pattern)) // the shell, too, takes a bad one as it stands
+		found, _ := filepath.Glob(filepath.Join(fspath.Glob(dir), pattern)) // the shell, too, takes a bad one as it stands
 		// The shell's * passes over names that start with a dot.
 		if w.glob && !strings.HasPrefix(filepath.Base(name), ".") {
 			found = slices.DeleteFunc(found, func(f string) bool { return strings.HasPrefix(filepath.Base(f), ".") })

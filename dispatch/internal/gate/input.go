@@ -6,6 +6,8 @@ import (
 	"maps"
 	"path/filepath"
 	"strings"
+
+	"agentd/internal/fspath"
 )
 
 // arguments returns a call's arguments. Numbers keep their digits.
@@ -37,12 +39,7 @@ func (c Call) spelledPaths(root string) (paths []string) {
 	return paths
 }
 
-func absolute(root, name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(root, name)
-}
+func absolute(root, name string) string { return filepath.Clean(fspath.From(root, name)) }
 
 // claudeInputs returns a call's arguments with those that Claude Code's tool would
 // have. Its tool starts one agent, so a call that starts several gives several.

@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"agentd/internal/text"
-
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
+
+	"agentd/internal/fspath"
+	"agentd/internal/text"
 )
 
 // A pathPattern reads as a line of .gitignore does: without a slash it matches at
@@ -93,14 +94,14 @@ func (p *pathPattern) add(rd ruleReader, pattern string) error {
 		if rd.home == "" {
 			return errNoHome
 		}
-		p.absolute = append(p.absolute, path.Join(escapeGlob(rd.home), pattern[1:]))
+		p.absolute = append(p.absolute, path.Join(fspath.Glob(rd.home), pattern[1:]))
 	case glob == ".." || strings.HasPrefix(glob, "../"):
-		p.absolute = append(p.absolute, path.Join(escapeGlob(p.root), glob))
+		p.absolute = append(p.absolute, path.Join(fspath.Glob(p.root), glob))
 	case strings.HasPrefix(pattern, "//"):
 		p.absolute = append(p.absolute, glob)
 	case strings.HasPrefix(pattern, "/"):
 		if rd.base != "" {
-			p.absolute = append(p.absolute, path.Join(escapeGlob(rd.base), glob))
+			p.absolute = append(p.absolute, path.Join(fspath.Glob(rd.base), glob))
 		}
 		if rd.base == "" || rd.guard {
 			p.addRelative(glob[1:])
@@ -131,12 +132,12 @@ func (p *pathPattern) addRelative(glob string) {
 func (p *pathPattern) followLinks() {
 	globs := slices.Clone(p.absolute)
 	for _, glob := range p.relative {
-		globs = append(globs, path.Join(escapeGlob(p.root), strings.TrimPrefix(glob, "**/")))
+		globs = append(globs, path.Join(fspath.Glob(p.root), strings.TrimPrefix(glob, "**/")))
 	}
 	for _, glob := range globs {
 		fixed, rest := doublestar.SplitPattern(glob + "/*")
 		if real, err := filepath.EvalSymlinks(fixed); err == nil && real != fixed {
-			p.absolute = append(p.absolute, path.Dir(path.Join(escapeGlob(real), rest)))
+			p.absolute = append(p.absolute, path.Dir(path.Join(fspath.Glob(real), rest)))
 		}
 	}
 }
@@ -182,17 +183,6 @@ func fromRoot(root, name string) string {
 	return name
 }
 
-func escapeGlob(name string) string {
-	var glob strings.Builder
-	for _, c := range []byte(name) {
-		if strings.IndexByte(`*?[]{}\`, c) >= 0 {
-			glob.WriteByte('\\')
-		}
-		glob.WriteByte(c)
-	}
-	return glob.String()
-}
-
 // grantPath returns the rule for exactly one file.
 func grantPath(tool, file string) []string {
 	// Rules are stored one a line, and trimmed.
@@ -205,5 +195,5 @@ func grantPath(tool, file string) []string {
 	case !strings.Contains(file, "/") || strings.HasPrefix(file, "~/"):
 		file = "./" + file
 	}
-	return []string{tool + "(" + escapeGlob(file) + ")"}
+	return []string{tool + "(" + fspath.Glob(file) + ")"}
 }

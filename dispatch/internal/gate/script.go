@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"agentd/dispatch/internal/shell"
+	"agentd/internal/fspath"
 )
 
 // A script is a command line, taken apart into what rules speak of.
@@ -155,10 +156,7 @@ func (r *scriptReader) inside(target word) bool {
 	if target.dynamic || target.glob || strings.HasPrefix(target.text, "~") || r.left && !filepath.IsAbs(target.text) {
 		return false
 	}
-	return !slices.ContainsFunc(r.dirs, func(dir string) bool {
-		rel, err := filepath.Rel(r.root, resolve(dir, target.text))
-		return err != nil || !filepath.IsLocal(rel)
-	})
+	return !slices.ContainsFunc(r.dirs, func(dir string) bool { return !fspath.Within(r.root, resolve(dir, target.text)) })
 }
 
 // resolve follows name from dir one element at a time, as the kernel would, as
@@ -175,10 +173,8 @@ func resolve(dir, name string) string {
 		}
 		if end, err := filepath.EvalSymlinks(dir); err == nil {
 			dir = end
-		} else if filepath.IsAbs(target) { // writing to a dangling link creates its target
-			dir = target
-		} else {
-			dir = filepath.Join(filepath.Dir(dir), target)
+		} else { // writing to a dangling link creates its target
+			dir = fspath.From(filepath.Dir(dir), target)
 		}
 	}
 	return dir

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agentd/internal/config"
+	"agentd/internal/fspath"
 )
 
 // grace is how long a server gets to leave by itself, and again after SIGTERM.
@@ -76,10 +77,7 @@ func start(dir string, command, env []string) (*process, error) {
 // lookPath searches the client's PATH, which need not be the daemon's.
 func lookPath(dir, program, path string) (string, error) {
 	if strings.Contains(program, "/") {
-		if !filepath.IsAbs(program) {
-			program = filepath.Join(dir, program)
-		}
-		return program, nil
+		return fspath.From(dir, program), nil
 	}
 	for _, folder := range filepath.SplitList(path) {
 		if !filepath.IsAbs(folder) {

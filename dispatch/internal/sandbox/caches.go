@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"agentd/dispatch/internal/sandbox/jail"
+	"agentd/internal/fspath"
 )
 
 // A cache is a folder of the user's that builds both read and write. A command gets
@@ -33,15 +34,15 @@ const (
 )
 
 func caches(env map[string]string) (list []cache) {
-	home := absolute(env["HOME"])
+	home := fspath.Absolute(env["HOME"])
 	inHome := func(name string) string {
 		if home == "" {
 			return ""
 		}
 		return filepath.Join(home, name)
 	}
-	general := cmp.Or(absolute(env[generalCache]), inHome(".cache"))
-	settings := cmp.Or(absolute(env["XDG_CONFIG_HOME"]), inHome(".config"))
+	general := cmp.Or(fspath.Absolute(env[generalCache]), inHome(".cache"))
+	settings := cmp.Or(fspath.Absolute(env["XDG_CONFIG_HOME"]), inHome(".config"))
 	if runtime.GOOS == "darwin" {
 		general = inHome("Library/Caches")
 		settings = inHome("Library/Application Support")
@@ -112,11 +113,11 @@ func goSettings(file string, env map[string]string) map[string]string {
 // task's own folder. A cache inside another shares its overlay.
 func (p *Plan) cacheRules(kinds projectKinds) (rules []jail.Rule) {
 	for i, c := range p.policy.standing().caches {
-		if within(p.policy.options.Root, c.dir) { // the view has it already
+		if fspath.Within(p.policy.options.Root, c.dir) { // the view has it already
 			continue
 		}
 		needed := (c.usedBy == nil || kinds.any(c.usedBy)) && (p.Spec.Network || !c.onlyFetched)
-		at := slices.IndexFunc(rules, func(r jail.Rule) bool { return within(r.Path, c.dir) })
+		at := slices.IndexFunc(rules, func(r jail.Rule) bool { return fspath.Within(r.Path, c.dir) })
 		if at < 0 {
 			at = len(rules)
 			rules = append(rules, jail.Rule{Path: c.dir, Access: jail.Private})

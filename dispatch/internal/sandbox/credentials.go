@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"agentd/internal/fspath"
 )
 
 // Where programs keep logins and keys. A folder is listed whole unless builds
@@ -83,14 +85,14 @@ func credentials(env map[string]string) []string {
 	}
 	// A variable can be set to /dev/null to do without, and a venv be called .env.
 	return slices.DeleteFunc(names, func(name string) bool {
-		return within("/dev", name) || name == env["HOME"] || exists(name+"/pyvenv.cfg")
+		return fspath.Within("/dev", name) || name == env["HOME"] || exists(name+"/pyvenv.cfg")
 	})
 }
 
 // outOfReach reports whether a place of the system's needs no rule for an ordinary
 // user. To hide one file in /etc, Landlock must be told of all the others.
 func outOfReach(name string) bool {
-	return os.Geteuid() != 0 && within("/etc", name) && unix.Access(name, unix.R_OK) != nil && unix.Access(name, unix.X_OK) != nil
+	return os.Geteuid() != 0 && fspath.Within("/etc", name) && unix.Access(name, unix.R_OK) != nil && unix.Access(name, unix.X_OK) != nil
 }
 
 // homes includes the account's own, where ssh looks whatever HOME says.
@@ -109,19 +111,11 @@ func homes(env map[string]string) (dirs []string) {
 func usualOwnFolders(env map[string]string) (dirs []string) {
 	for _, home := range homes(env) {
 		dirs = append(dirs,
-			filepath.Join(cmp.Or(absolute(env["XDG_CONFIG_HOME"]), home+"/.config"), "agentd"),
-			filepath.Join(cmp.Or(absolute(env["XDG_STATE_HOME"]), home+"/.local/state"), "agentd"),
-			filepath.Join(cmp.Or(absolute(env["XDG_CACHE_HOME"]), home+"/.cache"), "agentd"),
+			filepath.Join(cmp.Or(fspath.Absolute(env["XDG_CONFIG_HOME"]), home+"/.config"), "agentd"),
+			filepath.Join(cmp.Or(fspath.Absolute(env["XDG_STATE_HOME"]), home+"/.local/state"), "agentd"),
+			filepath.Join(cmp.Or(fspath.Absolute(env["XDG_CACHE_HOME"]), home+"/.cache"), "agentd"),
 			home+"/Library/Application Support/agentd", home+"/Library/Caches/agentd",
 		)
 	}
 	return dirs
-}
-
-// absolute drops a relative path.
-func absolute(name string) string {
-	if !filepath.IsAbs(name) {
-		return ""
-	}
-	return filepath.Clean(name)
 }

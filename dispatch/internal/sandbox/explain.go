@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"agentd/dispatch/internal/sandbox/jail"
+	"agentd/internal/fspath"
 	"agentd/internal/text"
 )
 
@@ -187,20 +188,17 @@ func (e *explainer) locate(word string) string {
 			word = o.Env["HOME"] + "/" + rest
 		}
 	}
-	if !filepath.IsAbs(word) {
-		word = filepath.Join(o.Root, word)
-	}
-	return resolve(filepath.Clean(word))
+	return resolve(filepath.Clean(fspath.From(o.Root, word)))
 }
 
 func (e *explainer) path(name string, write bool) {
 	o := e.policy.options
 	r := e.Spec.Rules.At(name)
-	own := func(dir string) bool { return within(resolve(dir), name) }
+	own := func(dir string) bool { return fspath.Within(resolve(dir), name) }
 	hidden := e.hides(name)
 	switch {
 	case r.Access == jail.Write && !hidden:
-	case slices.ContainsFunc(slices.Concat(o.Own, e.place.Storage), own) && !within(o.Root, name):
+	case slices.ContainsFunc(slices.Concat(o.Own, e.place.Storage), own) && !fspath.Within(o.Root, name):
 		e.note("the sandbox hides agentd's own settings and state, and the daemon's socket")
 	case isSocket(name):
 		e.note("the sandbox blocked the socket %s; to allow it, add it to writable under [sandbox]", e.policy.spell(name))
@@ -210,7 +208,7 @@ func (e *explainer) path(name string, write bool) {
 		}
 	case hidden && exists(name):
 		e.note("the sandbox hides %[1]s; to let commands read it, add %[1]q to readable under [sandbox]", e.policy.spell(name))
-	case write && !within(o.Root, name) && !isProgram(name) && !within("/proc", name):
+	case write && !fspath.Within(o.Root, name) && !isProgram(name) && !fspath.Within("/proc", name):
 		e.note("the sandbox blocked a write to %s; use $TMPDIR%s", e.policy.spell(name), e.writeAdvice(name))
 	}
 }
@@ -218,7 +216,7 @@ func (e *explainer) path(name string, write bool) {
 // writeAdvice names the setting that would allow a write. It never names the home or
 // a folder above it, which would open every start-up file to commands.
 func (e *explainer) writeAdvice(name string) string {
-	holdsHome := func(dir string) bool { return within(dir, resolve(e.policy.options.Env["HOME"])) }
+	holdsHome := func(dir string) bool { return fspath.Within(dir, resolve(e.policy.options.Env["HOME"])) }
 	folder := nearestFolder(name)
 	if !holdsHome(folder) {
 		return fmt.Sprintf(", or add %q to writable under [sandbox]", e.policy.spell(folder))
@@ -238,11 +236,11 @@ func (e *explainer) writeAdvice(name string) string {
 // hides goes by the latest search, as the plan lacks what is newer than it, and
 // what the view simply does not have.
 func (e *explainer) hides(name string) bool {
-	opened := slices.ContainsFunc(e.policy.standing().opened, func(r jail.Rule) bool { return within(r.Path, name) })
+	opened := slices.ContainsFunc(e.policy.standing().opened, func(r jail.Rule) bool { return fspath.Within(r.Path, name) })
 	if opened && e.Spec.Rules.At(name).Access != jail.Hide {
 		return false
 	}
-	return slices.ContainsFunc(e.hidden.rules, func(r jail.Rule) bool { return r.StandIn == "" && within(r.Path, name) })
+	return slices.ContainsFunc(e.hidden.rules, func(r jail.Rule) bool { return r.StandIn == "" && fspath.Within(r.Path, name) })
 }
 
 // keptPrivate speaks of a folder of the user's in /tmp that the line names and

@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"agentd/internal/fspath"
 )
 
 // maxSearched bounds the folders that are listed for one glob, which may be //**/*.key.
 const maxSearched = 2000
-
-var literal = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
 
 // globs returns the readings of a setting's entry as absolute globs: as it is
 // written, and as the plain name that it may be.
@@ -30,7 +30,7 @@ func (p *Policy) globs(entry string) []string {
 	if base == "" {
 		return nil
 	}
-	return slices.Compact([]string{filepath.Join(literal.Replace(base), entry), literal.Replace(filepath.Join(base, entry))})
+	return slices.Compact([]string{filepath.Join(fspath.Glob(base), entry), fspath.Glob(filepath.Join(base, entry))})
 }
 
 // matches reports whether a glob names the path, or a folder above it.
@@ -44,7 +44,7 @@ func matches(globs []string, name string) bool {
 func reachesInto(globs []string, dir string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool {
 		fixed, rest := doublestar.SplitPattern(glob)
-		return within(dir, fixed) || within(fixed, dir) && strings.Contains(rest, "/")
+		return fspath.Within(dir, fixed) || fspath.Within(fixed, dir) && strings.Contains(rest, "/")
 	})
 }
 

@@ -7,9 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"agentd/internal/text"
-
 	"agentd/internal/stamp"
+	"agentd/internal/text"
 )
 
 // Package managers keep logins in the same file as their options. To hide such a

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentd/dispatch/internal/sandbox/jail"
+	"agentd/internal/fspath"
 )
 
 // sharedTemp is where programs put files whatever TMPDIR says.
@@ -108,7 +109,7 @@ func (p *Plan) rules() jail.Rules {
 	add(jail.Hide, at.Storage...)
 	for _, r := range s.opened {
 		// What is not hidden needs no exception, which would make a cache read-only.
-		if r.Access == jail.Write || slices.ContainsFunc(list, func(h jail.Rule) bool { return h.Access == jail.Hide && within(h.Path, r.Path) }) {
+		if r.Access == jail.Write || slices.ContainsFunc(list, func(h jail.Rule) bool { return h.Access == jail.Hide && fspath.Within(h.Path, r.Path) }) {
 			list = append(list, r)
 		}
 	}

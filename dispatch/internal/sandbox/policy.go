@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"agentd/dispatch/internal/sandbox/jail"
+	"agentd/internal/fspath"
 	"agentd/internal/stamp"
 )
 
@@ -102,7 +103,7 @@ func (p *Policy) survey() *standing {
 		s.hide(resolve(dir), o.Root)
 	}
 	for _, name := range s.expand(s.readable, "readable under [sandbox]") {
-		if real := resolve(name); !within(o.Root, real) {
+		if real := resolve(name); !fspath.Within(o.Root, real) {
 			s.opened = append(s.opened, jail.Rule{Path: real, Access: jail.Read})
 		}
 	}
@@ -125,7 +126,7 @@ func (s *standing) openForWriting(entry string, names []string, root string) {
 	}
 	for _, name := range names {
 		switch real := resolve(name); {
-		case within(root, real):
+		case fspath.Within(root, real):
 			s.warn("%q in writable under [sandbox] has no effect, as it is in the workspace, of which commands change only their own view", entry)
 		case real == "/":
 			s.warn("%q in writable under [sandbox] has no effect; name the folders that commands need", entry)
@@ -146,7 +147,7 @@ func (p *Policy) spell(name string) string {
 	if rest, ok := strings.CutPrefix(name, p.options.Root+"/"); ok {
 		return rest
 	}
-	if home := resolve(p.options.Env["HOME"]); home != "/" && within(home, name) {
+	if home := resolve(p.options.Env["HOME"]); home != "/" && fspath.Within(home, name) {
 		return "~" + strings.TrimPrefix(name, home)
 	}
 	return name
@@ -161,12 +162,6 @@ func resolve(name string) string {
 		return filepath.Join(resolve(dir), filepath.Base(name))
 	}
 	return name
-}
-
-// within reports whether the clean path name is dir or lies under it.
-func within(dir, name string) bool {
-	rest, ok := strings.CutPrefix(name, strings.TrimSuffix(dir, "/"))
-	return ok && (rest == "" || rest[0] == '/')
 }
 
 func exists(name string) bool {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"agentd/dispatch/internal/sandbox/jail"
+	"agentd/internal/fspath"
 )
 
 // layOut makes a home with a workspace in it, and the named files there.
@@ -19,7 +20,7 @@ func layOut(t *testing.T, names string) Options {
 	}
 	return Options{
 		Root: home + "/work", Env: map[string]string{"HOME": home}, Own: []string{home + "/own"},
-		Denies: func(name string) bool { return within("private", name) }, Warn: func(string) {},
+		Denies: func(name string) bool { return fspath.Within("private", name) }, Warn: func(string) {},
 	}
 }
 

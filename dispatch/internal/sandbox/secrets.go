@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"agentd/internal/fspath"
 	"agentd/internal/stamp"
 	"agentd/workspace"
 )
@@ -70,7 +71,7 @@ func (p *Policy) findSecrets() ([]string, projectKinds) {
 		}
 	}
 	s.folders = folders
-	s.found = slices.DeleteFunc(found, func(name string) bool { return within("/dev", name) || within(name, p.options.Root) })
+	s.found = slices.DeleteFunc(found, func(name string) bool { return fspath.Within("/dev", name) || fspath.Within(name, p.options.Root) })
 	s.at = time.Now()
 	return s.found, s.kinds
 }

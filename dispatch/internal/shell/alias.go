@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agentd/internal/fspath"
 )
 
 // An alias is a path that leads to the workspace through a link, as ~/code/app does
@@ -28,7 +30,7 @@ func findAliases(root, home string) (aliases []string) {
 					continue
 				}
 				link := filepath.Join(dir, e.Name())
-				if end, err := filepath.EvalSymlinks(link); err == nil && within(end, root) {
+				if end, err := filepath.EvalSymlinks(link); err == nil && fspath.Within(end, root) {
 					aliases = append(aliases, filepath.Join(link, strings.TrimPrefix(root, end)))
 				}
 			}
@@ -68,10 +70,10 @@ func (v *View) movedFrom(copyDir string) relocation {
 // direct spells a path outside root that leads into it as the path that it leads to.
 // It returns any other as it is.
 func direct(root, name string) string {
-	if !filepath.IsAbs(name) || within(root, name) {
+	if !filepath.IsAbs(name) || fspath.Within(root, name) {
 		return name
 	}
-	if end, err := filepath.EvalSymlinks(name); err == nil && within(root, end) {
+	if end, err := filepath.EvalSymlinks(name); err == nil && fspath.Within(root, end) {
 		return end
 	}
 	return name

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agentd/dispatch/internal/shell/internal/host"
+	"agentd/internal/fspath"
 )
 
 // Command is a line for the shell.
@@ -147,7 +148,7 @@ func (v *View) arguments(line string) ([]string, error) {
 func findShell(root string) string {
 	for _, dir := range append(filepath.SplitList(os.Getenv("PATH")), "/bin", "/usr/bin") {
 		bash := filepath.Join(dir, "bash")
-		if !filepath.IsAbs(dir) || within(root, dir) {
+		if !filepath.IsAbs(dir) || fspath.Within(root, dir) {
 			continue
 		}
 		if info, err := os.Stat(bash); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {

@@ -7,9 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"agentd/internal/text"
-
 	"agentd/internal/stamp"
+	"agentd/internal/text"
 )
 
 var (

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"agentd/dispatch/internal/shell/internal/git"
+	"agentd/internal/fspath"
 	"agentd/workspace"
 )
 
@@ -217,23 +218,20 @@ func (p *copyPlan) inFull(dir string, l listed, into *copyEntry, tree *ignoredTr
 func (p *copyPlan) target(link string) string {
 	target, _ := os.Readlink(link)
 	root, dir := p.ws.Root(), filepath.Dir(link)
-	end := target
-	if !filepath.IsAbs(end) {
-		end = filepath.Join(dir, target)
-	}
+	end := fspath.From(dir, target)
 	direct := !filepath.IsAbs(target)
-	if !within(root, end) {
+	if !fspath.Within(root, end) {
 		resolved, err := filepath.EvalSymlinks(end)
-		if err == nil && resolved != root && within(resolved, root) {
+		if err == nil && resolved != root && fspath.Within(resolved, root) {
 			p.doubt("the link %s leads from the copy that commands run in to a folder that holds your real files", strings.TrimPrefix(link, root+"/"))
 		}
-		if err != nil || !within(root, resolved) {
+		if err != nil || !fspath.Within(root, resolved) {
 			return end
 		}
 		end = resolved
 		direct = false
 	}
-	if !within(root, dir) { // in a git folder that is elsewhere
+	if !fspath.Within(root, dir) { // in a git folder that is elsewhere
 		return rebase(end, root, p.moved.to)
 	}
 	if rel, err := filepath.Rel(dir, end); err == nil && !direct {

@@ -12,6 +12,7 @@ import (
 
 	"agentd/dispatch/internal/shell/internal/git"
 	"agentd/dispatch/internal/shell/internal/host"
+	"agentd/internal/fspath"
 	"agentd/internal/text"
 	"agentd/workspace"
 )
@@ -39,7 +40,7 @@ func (v *View) checkout(dir string) (git.Checkout, bool) {
 	root := v.runner.ws.Root()
 	own, common := git.Folders(filepath.Join(root, dir))
 	_, rootCommon := git.Folders(root)
-	private := dir == "." || within(root, common) || rootCommon != "" && within(rootCommon, common)
+	private := dir == "." || fspath.Within(root, common) || rootCommon != "" && fspath.Within(rootCommon, common)
 	return git.Checkout{Exec: func(stdin []byte, argv ...string) ([]byte, error) {
 		program, err := exec.LookPath(argv[0])
 		if err != nil {

@@ -11,10 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"agentd/internal/text"
-
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"agentd/internal/fspath"
+	"agentd/internal/text"
 )
 
 // maxNeighbours is the largest folder that is taken for a script's library.
@@ -56,10 +57,7 @@ func (s *hookScripts) line(line string, depth int) string {
 		previous := ""
 		for i, w := range call.Args {
 			arg, known := s.value(w, line, cwd)
-			name, replacement := arg, arg
-			if !filepath.IsAbs(name) {
-				name = filepath.Join(cwd, name)
-			}
+			name, replacement := fspath.From(cwd, arg), arg
 			switch {
 			case !known:
 				return

@@ -13,6 +13,7 @@ import (
 
 	"agentd/dispatch/internal/shell/internal/git"
 	"agentd/dispatch/internal/shell/internal/host"
+	"agentd/internal/fspath"
 )
 
 // An overlay backs a view by a mount on the workspace's own path, which only
@@ -67,10 +68,10 @@ func (o *overlay) mount(ctx context.Context) (err error) {
 	}
 	var targets []string
 	own, common := git.Folders(root)
-	if own != "" && !within(root, common) {
+	if own != "" && !fspath.Within(root, common) {
 		targets = append(targets, common)
 	}
-	if own != "" && !within(root, own) && !within(common, own) {
+	if own != "" && !fspath.Within(root, own) && !fspath.Within(common, own) {
 		targets = append(targets, own)
 	}
 	for _, target := range append(targets, root) {

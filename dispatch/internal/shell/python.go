@@ -8,9 +8,9 @@ import (
 	"strings"
 	"sync"
 
-	"agentd/internal/text"
-
+	"agentd/internal/fspath"
 	"agentd/internal/stamp"
+	"agentd/internal/text"
 )
 
 // An editable install records the workspace's path in a Python environment. One
@@ -68,11 +68,8 @@ func sitesFor(root string, env variables, line string) (sites []string) {
 	}
 	seen := map[string]bool{}
 	for _, prefix := range prefixes {
-		if !filepath.IsAbs(prefix) {
-			prefix = filepath.Join(root, prefix)
-		}
-		prefix, err := filepath.EvalSymlinks(prefix)
-		if err == nil && !seen[prefix] && !within(root, prefix) {
+		prefix, err := filepath.EvalSymlinks(fspath.From(root, prefix))
+		if err == nil && !seen[prefix] && !fspath.Within(root, prefix) {
 			seen[prefix] = true
 			sites = append(sites, globIn(prefix, "lib/python*/site-packages")...)
 			sites = append(sites, globIn(prefix, "lib/python*/dist-packages")...)
@@ -82,8 +79,7 @@ func sitesFor(root string, env variables, line string) (sites []string) {
 }
 
 func globIn(dir, pattern string) []string {
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(dir)
-	matches, _ := filepath.Glob(literal + "/" + pattern)
+	matches, _ := filepath.Glob(fspath.Glob(dir) + "/" + pattern)
 	return matches
 }
 
@@ -132,7 +128,7 @@ func (e *editables) add(data []byte, site, root string) (understood bool) {
 		if strings.HasPrefix(folder, "../") {
 			folder = filepath.Join(site, folder)
 		}
-		if folder = direct(root, folder); within(root, folder) {
+		if folder = direct(root, folder); fspath.Within(root, folder) {
 			e.folders = append(e.folders, folder)
 			continue
 		}
@@ -144,7 +140,7 @@ func (e *editables) add(data []byte, site, root string) (understood bool) {
 		for _, pair := range pairs {
 			module := "/" + strings.ReplaceAll(pair[1], ".", "/")
 			folder, ok := strings.CutSuffix(strings.TrimSuffix(strings.TrimSuffix(pair[2], "/__init__.py"), ".py"), module)
-			if ok && within(root, folder) {
+			if ok && fspath.Within(root, folder) {
 				e.folders = append(e.folders, folder)
 			} else {
 				understood = false

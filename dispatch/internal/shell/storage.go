@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 
+	"agentd/internal/fspath"
 	"agentd/internal/stamp"
 )
 
@@ -96,7 +97,7 @@ func (s *storage) chooseForCopies() string {
 			continue
 		}
 		resolved, err := filepath.EvalSymlinks(dir)
-		if at, _ := stamp.Lstat(dir); err == nil && isPlain(resolved) && !within(s.root, resolved) && at.Device == home.Device {
+		if at, _ := stamp.Lstat(dir); err == nil && isPlain(resolved) && !fspath.Within(s.root, resolved) && at.Device == home.Device {
 			return resolved
 		}
 		_ = os.Remove(dir)
@@ -125,12 +126,12 @@ func (s *storage) choose() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	inside := within(s.root, preferred)
+	inside := fspath.Within(s.root, preferred)
 	if !inside && holdsUpper(preferred) {
 		return preferred, nil
 	}
 	for _, dir := range temporaryFolders(preferred) {
-		if within(s.root, dir) || !makePrivate(dir) {
+		if fspath.Within(s.root, dir) || !makePrivate(dir) {
 			continue
 		}
 		if inside || holdsUpper(dir) {
@@ -208,12 +209,6 @@ func (s *storage) close() {
 func digest(s string) string {
 	sum := sha256.Sum256([]byte(s))
 	return fmt.Sprintf("%x", sum[:12])
-}
-
-// within reports whether the absolute path name is dir or lies under it.
-func within(dir, name string) bool {
-	rel, err := filepath.Rel(dir, name)
-	return err == nil && filepath.IsLocal(rel)
 }
 
 // removeAll also removes folders that forbid it, as an overlay's work folder

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentd/dispatch/internal/shell/internal/host"
+	"agentd/internal/fspath"
 )
 
 const opaqueMark = "user.overlay.opaque"
@@ -90,7 +91,7 @@ func overlayable(root, scratch string) error {
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 	for line := range strings.Lines(string(table)) {
 		if fields := strings.Split(line, " "); len(fields) > 4 {
-			if point := unescape.Replace(fields[4]); point != root && within(root, point) {
+			if point := unescape.Replace(fields[4]); point != root && fspath.Within(root, point) {
 				return advisedError{fmt.Errorf("an overlay would hide the mount at %s", point), "Mount it elsewhere, and link to it"}
 			}
 		}

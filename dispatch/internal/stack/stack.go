@@ -21,6 +21,7 @@ import (
 
 	"agentd/dispatch/internal/batch"
 	"agentd/dispatch/internal/journal"
+	"agentd/internal/fspath"
 	"agentd/workspace"
 )
 
@@ -78,9 +79,7 @@ func (s *Stack) Exclusive(editor workspace.Editor) (k *Review, release func()) {
 func (s *Stack) Branch() string {
 	dir := filepath.Join(s.ws.Root(), ".git")
 	if pointer, err := os.ReadFile(dir); err == nil { // a linked worktree, or a submodule
-		if dir = strings.TrimSpace(strings.TrimPrefix(string(pointer), "gitdir:")); !filepath.IsAbs(dir) {
-			dir = filepath.Join(s.ws.Root(), dir)
-		}
+		dir = fspath.From(s.ws.Root(), strings.TrimSpace(strings.TrimPrefix(string(pointer), "gitdir:")))
 	}
 	head, _ := os.ReadFile(filepath.Join(dir, "HEAD"))
 	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/"); ok {

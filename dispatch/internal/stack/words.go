@@ -5,9 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"agentd/internal/text"
-
 	"agentd/internal/lines"
+	"agentd/internal/text"
 	"agentd/workspace"
 )
 
