@@ -12,6 +12,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/pelletier/go-toml/v2"
 
+	"agentd/internal/config"
 	"agentd/rpc"
 )
 
@@ -49,7 +50,7 @@ func (s *session) discover(ctx context.Context) {
 	agent := choice{id: "agent", name: "Agent", fallback: "general"}
 	// A session keeps an effort once it has had one, so "default" is no longer offered then.
 	effort := choice{id: "effort", name: "Effort", category: sdk.SessionConfigOptionCategoryThoughtLevel, fallback: "default"}
-	for _, level := range []string{"none", "low", "medium", "high", "max"} {
+	for _, level := range config.Efforts() {
 		effort.offer(level, "")
 	}
 	defer func() { s.choices = []choice{mode, model, effort, agent} }()

@@ -12,10 +12,9 @@ import (
 	"strings"
 	"sync"
 
-	"agentd/internal/text"
-
 	sdk "github.com/coder/acp-go-sdk"
 
+	"agentd/internal/text"
 	"agentd/rpc"
 )
 

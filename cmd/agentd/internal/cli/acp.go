@@ -32,7 +32,7 @@ func (a *app) acpCommand() *cobra.Command {
 					paths, err := config.Locate(p.root, a.env)
 					return p.root, paths.State, err
 				},
-				Dial: newDialer(a).dialWith,
+				Dial: newDialer(a).dial,
 			})
 			return nil
 		}),

@@ -43,7 +43,7 @@ func (a *app) answerCommand() *cobra.Command {
 		ValidArgsFunction: cobra.FixedCompletions(answers(), cobra.ShellCompDirectiveNoFileComp),
 	}
 	message := cmd.Flags().String("message", "", "tell the agent `TEXT` with a denial")
-	cmd.RunE = action(a.connected(func(ctx context.Context, c *client, args []string) error {
+	cmd.RunE = a.connected(func(ctx context.Context, c *client, args []string) error {
 		if len(args) > 0 && !slices.Contains(answers(), args[len(args)-1]) {
 			return misusef("the answer must be once, batch, always, sandbox or deny, not %q", args[len(args)-1])
 		}
@@ -65,12 +65,8 @@ func (a *app) answerCommand() *cobra.Command {
 		if _, err := call[any](ctx, c, "answer", rpc.AnswerParams{QuestionID: args[0], Answer: args[1], Message: *message}); err != nil {
 			return err
 		}
-		if a.json {
-			return a.out.json(nil)
-		}
-		a.out.printf("Answered %s: %s.\n", line(args[0]), args[1])
-		return nil
-	}))
+		return a.conclude(nil, "Answered %s: %s.", line(args[0]), args[1])
+	})
 	return cmd
 }
 

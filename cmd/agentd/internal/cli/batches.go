@@ -14,13 +14,13 @@ import (
 func (a *app) batchCommand(verb, short string, run func(context.Context, *client, *rpc.Batch, []string) error) *cobra.Command {
 	cmd := &cobra.Command{Use: verb + " [BATCH]", Short: short, Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeBatches}
 	tasks := taskFlag(cmd)
-	cmd.RunE = action(a.connected(func(ctx context.Context, c *client, args []string) error {
+	cmd.RunE = a.connected(func(ctx context.Context, c *client, args []string) error {
 		b, ids, err := c.selection(ctx, args, tasks)
 		if err != nil {
 			return err
 		}
 		return run(ctx, c, b, ids)
-	}))
+	})
 	return cmd
 }
 
@@ -63,17 +63,12 @@ func (c *client) runOf(ctx context.Context, newest *rpc.Batch) (*rpc.Batch, erro
 func (a *app) lsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "ls", Short: "List batches, newest first", Args: cobra.NoArgs}
 	limit := cmd.Flags().IntP("limit", "n", 20, "list at most `N` batches")
-	cmd.RunE = action(a.connected(func(ctx context.Context, c *client, _ []string) error {
-		list, err := call[rpc.Batches](ctx, c, "batches", rpc.BatchesParams{Limit: *limit})
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return a.out.json(list)
-		}
+	cmd.RunE = query(a, "batches", func(location, []string) any {
+		return rpc.BatchesParams{Limit: *limit}
+	}, func(list *rpc.Batches) {
 		if len(list.Batches) == 0 {
 			a.err.printf("No batch yet. Start one with `%s`.\n", a.suggest("run", "PROMPT"))
-			return nil
+			return
 		}
 		var rows [][]string
 		for _, b := range list.Batches {
@@ -84,8 +79,7 @@ func (a *app) lsCommand() *cobra.Command {
 			rows = append(rows, []string{b.BatchID, age(b.CreatedAt), a.out.state(state), line(b.Summary), describeState(&b), line(b.Title)})
 		}
 		a.out.table([]string{"BATCH", "AGE", "STATE", "TASKS", "CHANGES", "TITLE"}, rows)
-		return nil
-	}))
+	})
 	return cmd
 }
 

@@ -13,9 +13,11 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"agentd/cmd/agentd/internal/daemon"
 	"agentd/internal/config"
@@ -101,15 +103,47 @@ func (a *app) command() *cobra.Command {
 	return root
 }
 
+type runFunc = func(*cobra.Command, []string) error
+
 // action adapts a command's body, and marks its errors so that they can be
 // told from cobra's own, which are all about usage.
-func action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+func action(run func(ctx context.Context, args []string) error) runFunc {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := run(cmd.Context(), args); err != nil {
 			return failure{err}
 		}
 		return nil
 	}
+}
+
+// located is an action that works in the workspace.
+func (a *app) located(run func(context.Context, location, []string) error) runFunc {
+	return action(func(ctx context.Context, args []string) error {
+		p, err := a.location("")
+		if err != nil {
+			return err
+		}
+		return run(ctx, p, args)
+	})
+}
+
+// conclude ends a command with its result for --json, and else with one line.
+func (a *app) conclude(result any, format string, args ...any) error {
+	if a.json {
+		return a.out.json(result)
+	}
+	a.out.printf(format+"\n", args...)
+	return nil
+}
+
+// refuseEmpty keeps an unset variable in a script from quietly dropping a check or a base.
+func refuseEmpty(f *pflag.FlagSet, flags ...string) error {
+	for _, flag := range flags {
+		if f.Changed(flag) && strings.TrimSpace(f.Lookup(flag).Value.String()) == "" {
+			return misusef("--%s is empty", flag)
+		}
+	}
+	return nil
 }
 
 func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {

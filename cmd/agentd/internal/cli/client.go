@@ -20,40 +20,16 @@ type client struct {
 	warned   []string // the batches' warnings that have been printed
 }
 
-func (a *app) connect(ctx context.Context, p location, o rpc.ClientOptions) (*client, error) {
-	conn, err := daemon.Dial(ctx, a.dialOptions(p))
-	if err != nil {
-		return nil, err
-	}
-	return a.initialize(ctx, p, conn, o)
-}
+// A dialFunc reaches an engine. daemon.Dial starts the daemon if need be, and
+// daemon.Attach never does. daemon.Scratch gives an engine in this process that has
+// no batches, and so needs no daemon that works.
+type dialFunc func(context.Context, daemon.Options) (io.ReadWriteCloser, error)
 
-// callScratch makes one request of an engine in this process that has no
-// batches. It neither starts a daemon nor needs one that works.
-func callScratch[T any](ctx context.Context, a *app, p location, method string, params any) (*T, error) {
-	conn, err := daemon.Scratch(ctx, a.dialOptions(p))
+func (a *app) connect(ctx context.Context, dial dialFunc, p location, o rpc.ClientOptions) (*client, error) {
+	conn, err := dial(ctx, a.dialOptions(p))
 	if err != nil {
 		return nil, err
 	}
-	c, err := a.initialize(ctx, p, conn, rpc.ClientOptions{})
-	if err != nil {
-		return nil, err
-	}
-	defer c.close()
-	return call[T](ctx, c, method, params)
-}
-
-// callDaemon makes one request on a connection of its own.
-func callDaemon[T any](ctx context.Context, a *app, p location, method string, params any) (*T, error) {
-	c, err := a.connect(ctx, p, rpc.ClientOptions{})
-	if err != nil {
-		return nil, err
-	}
-	defer c.close()
-	return call[T](ctx, c, method, params)
-}
-
-func (a *app) initialize(ctx context.Context, p location, conn io.ReadWriteCloser, o rpc.ClientOptions) (*client, error) {
 	c, err := rpc.Connect(ctx, conn, o)
 	if err != nil {
 		_ = conn.Close()
@@ -62,25 +38,31 @@ func (a *app) initialize(ctx context.Context, p location, conn io.ReadWriteClose
 	return &client{app: a, location: p, conn: conn, rpc: c}, nil
 }
 
+// callOnce makes one request on a connection of its own.
+func callOnce[T any](ctx context.Context, a *app, dial dialFunc, p location, method string, params any) (*T, error) {
+	c, err := a.connect(ctx, dial, p, rpc.ClientOptions{})
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	return call[T](ctx, c, method, params)
+}
+
 func (c *client) close() {
 	_ = c.rpc.Close()
 	_ = c.conn.Close()
 }
 
-// connected runs a command's body with a client that takes no events or questions.
-func (a *app) connected(run func(context.Context, *client, []string) error) func(context.Context, []string) error {
-	return func(ctx context.Context, args []string) error {
-		p, err := a.location("")
-		if err != nil {
-			return err
-		}
-		c, err := a.connect(ctx, p, rpc.ClientOptions{})
+// connected is an action with a client that takes no events or questions.
+func (a *app) connected(run func(context.Context, *client, []string) error) runFunc {
+	return a.located(func(ctx context.Context, p location, args []string) error {
+		c, err := a.connect(ctx, daemon.Dial, p, rpc.ClientOptions{})
 		if err != nil {
 			return err
 		}
 		defer c.close()
 		return run(ctx, c, args)
-	}
+	})
 }
 
 // call makes the request agentd/method.

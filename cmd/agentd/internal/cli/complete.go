@@ -21,7 +21,7 @@ func (a *app) completeRun(cmd *cobra.Command) {
 
 func (a *app) completeAgents(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	if p, err := a.location(""); err == nil {
-		if list, err := callScratch[rpc.Agents](cmd.Context(), a, p, "agents", nil); err == nil {
+		if list, err := callOnce[rpc.Agents](cmd.Context(), a, daemon.Scratch, p, "agents", nil); err == nil {
 			for _, d := range list.Agents {
 				names = append(names, line(d.Name)+"\t"+fit(line(d.Description), 60))
 			}
@@ -32,21 +32,11 @@ func (a *app) completeAgents(cmd *cobra.Command, _ []string, _ string) (names []
 
 func (a *app) completeBatches(cmd *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
 	const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-	ctx := cmd.Context()
 	p, err := a.location("")
 	if err != nil || len(args) > 0 {
 		return nil, directive
 	}
-	conn, err := daemon.Attach(ctx, a.dialOptions(p))
-	if err != nil {
-		return nil, directive
-	}
-	c, err := a.initialize(ctx, p, conn, rpc.ClientOptions{})
-	if err != nil {
-		return nil, directive
-	}
-	defer c.close()
-	if list, err := call[rpc.Batches](ctx, c, "batches", rpc.BatchesParams{Limit: 20}); err == nil {
+	if list, err := callOnce[rpc.Batches](cmd.Context(), a, daemon.Attach, p, "batches", rpc.BatchesParams{Limit: 20}); err == nil {
 		for _, b := range list.Batches {
 			ids = append(ids, b.BatchID+"\t"+fit(line(b.Title), 60))
 		}

@@ -2,12 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"path/filepath"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"agentd/internal/fspath"
 	"agentd/rpc"
 )
 
@@ -19,23 +18,13 @@ func (a *app) contextCommand() *cobra.Command {
 	}
 	agent := cmd.Flags().String("agent", "", "for the agent `NAME` (default general)")
 	_ = cmd.RegisterFlagCompletionFunc("agent", a.completeAgents) // the flag exists
-	cmd.RunE = action(a.connected(func(ctx context.Context, c *client, args []string) error {
+	cmd.RunE = query(a, "context", func(p location, args []string) any {
 		params := rpc.ContextParams{Agent: *agent}
 		if len(args) > 0 {
-			if params.Path = args[0]; !filepath.IsAbs(params.Path) {
-				params.Path = filepath.Join(c.location.dir, params.Path)
-			}
+			params.Path = fspath.From(p.dir, args[0])
 		}
-		result, err := call[rpc.AgentContext](ctx, c, "context", params)
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return a.out.json(result)
-		}
-		a.printContext(result)
-		return nil
-	}))
+		return params
+	}, a.printContext)
 	return cmd
 }
 
@@ -46,7 +35,7 @@ func (a *app) printContext(result *rpc.AgentContext) {
 		}
 		return name(e.Path)
 	}
-	rows := [][]string{{"KIND", "FROM", "BYTES", "GIVEN"}}
+	var rows [][]string
 	for _, e := range result.Used {
 		size := ""
 		if e.Bytes > 0 {
@@ -54,7 +43,7 @@ func (a *app) printContext(result *rpc.AgentContext) {
 		}
 		rows = append(rows, []string{e.Kind, source(e), size, line(e.Detail)})
 	}
-	a.out.table(rows[0], rows[1:])
+	a.out.table([]string{"KIND", "FROM", "BYTES", "GIVEN"}, rows)
 	if len(result.Unused) > 0 {
 		a.out.printf("\n%s\n", a.out.paint(bold, "Not used, or not in full:"))
 	}

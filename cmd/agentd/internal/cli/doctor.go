@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentd/cmd/agentd/internal/daemon"
 	"agentd/rpc"
 )
 
@@ -15,11 +16,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the settings, the model's server and the daemon, and say what to mend",
 		Args:  cobra.NoArgs,
-		RunE: action(func(ctx context.Context, _ []string) error {
-			p, err := a.location("")
-			if err != nil {
-				return err
-			}
+		RunE: a.located(func(ctx context.Context, p location, _ []string) (err error) {
 			checks := append([]rpc.Diagnosis{
 				{Name: "agentd", State: "ok", Message: a.version},
 				{Name: "workspace", State: "ok", Message: p.root},
@@ -44,12 +41,12 @@ func (a *app) doctorCommand() *cobra.Command {
 // the more, so an engine in this process makes those that come before the
 // daemon's own.
 func (a *app) examine(ctx context.Context, p location) []rpc.Diagnosis {
-	checkup, err := callDaemon[rpc.Checkup](ctx, a, p, "doctor", nil)
+	checkup, err := callOnce[rpc.Checkup](ctx, a, daemon.Dial, p, "doctor", nil)
 	if err == nil {
 		return checkup.Checks
 	}
 	failed := rpc.Diagnosis{Name: "daemon", State: "failed", Message: err.Error()}
-	if checkup, err = callScratch[rpc.Checkup](ctx, a, p, "doctor", nil); err != nil {
+	if checkup, err = callOnce[rpc.Checkup](ctx, a, daemon.Scratch, p, "doctor", nil); err != nil {
 		return []rpc.Diagnosis{failed, {Name: "settings", State: "warning", Message: "not checked: " + err.Error()}}
 	}
 	at := slices.IndexFunc(checkup.Checks, func(d rpc.Diagnosis) bool { return d.Name == "daemon" })

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"agentd/cmd/agentd/internal/daemon"
 	"agentd/internal/text"
 	"agentd/rpc"
 )
@@ -70,9 +71,9 @@ func (a *app) dryRun(ctx context.Context, p location, r *runFlags, params rpc.In
 // askDryRun starts the daemon only for a request that names an earlier batch or session.
 func (a *app) askDryRun(ctx context.Context, p location, from string, params *rpc.InvokeParams) (*rpc.DryRun, error) {
 	if from == "" && !slices.ContainsFunc(params.Tasks, func(t rpc.Task) bool { return t.SessionID != "" }) {
-		return callScratch[rpc.DryRun](ctx, a, p, "dryRun", params)
+		return callOnce[rpc.DryRun](ctx, a, daemon.Scratch, p, "dryRun", params)
 	}
-	c, err := a.connect(ctx, p, rpc.ClientOptions{})
+	c, err := a.connect(ctx, daemon.Dial, p, rpc.ClientOptions{})
 	if err != nil {
 		return nil, err
 	}

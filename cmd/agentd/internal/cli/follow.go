@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"agentd/cmd/agentd/internal/daemon"
 	"agentd/internal/text"
 	"agentd/rpc"
 )
@@ -56,7 +57,7 @@ func (a *app) watch(ctx context.Context, p location, background bool) (*follower
 		}
 	}
 	var err error
-	if w.client, err = a.connect(ctx, p, o); err != nil {
+	if w.client, err = a.connect(ctx, daemon.Dial, p, o); err != nil {
 		w.keyboard.close()
 		return nil, err
 	}

@@ -8,18 +8,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentd/cmd/agentd/internal/daemon"
 	"agentd/internal/text"
 	"agentd/rpc"
 )
 
 // query is the body of a command that makes one request and prints its result.
-func query[T any](a *app, method string, params func(args []string) any, print func(*T)) func(*cobra.Command, []string) error {
-	return action(a.connected(func(ctx context.Context, c *client, args []string) error {
-		var p any
+func query[T any](a *app, method string, params func(p location, args []string) any, print func(*T)) runFunc {
+	return a.located(func(ctx context.Context, p location, args []string) error {
+		var request any
 		if params != nil {
-			p = params(args)
+			request = params(p, args)
 		}
-		result, err := call[T](ctx, c, method, p)
+		result, err := callOnce[T](ctx, a, daemon.Dial, p, method, request)
 		if err != nil {
 			return err
 		}
@@ -28,7 +29,7 @@ func query[T any](a *app, method string, params func(args []string) any, print f
 		}
 		print(result)
 		return nil
-	}))
+	})
 }
 
 func (a *app) agentsCommand() *cobra.Command {
@@ -90,7 +91,7 @@ func (a *app) searchCommand() *cobra.Command {
 	kind := cmd.Flags().String("kind", "", "search one `KIND` only: code or note")
 	limit := cmd.Flags().IntP("limit", "n", 10, "print at most `N` hits")
 	var asked string
-	cmd.RunE = query(a, "search", func(args []string) any {
+	cmd.RunE = query(a, "search", func(_ location, args []string) any {
 		asked = strings.Join(args, " ")
 		return rpc.SearchParams{Query: asked, Kind: *kind, Limit: *limit}
 	}, func(found *rpc.Hits) {

@@ -6,13 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentd/cmd/agentd/internal/daemon"
 	"agentd/rpc"
 )
 
 func (a *app) memoryCommand() *cobra.Command {
 	add := &cobra.Command{Use: "add TEXT", Short: "Remember a fact for later tasks", Args: cobra.MinimumNArgs(1)}
 	tags := add.Flags().StringSlice("tag", nil, "label the note with `TAG`; repeatable")
-	add.RunE = query(a, "remember", func(args []string) any {
+	add.RunE = query(a, "remember", func(_ location, args []string) any {
 		return rpc.RememberParams{Text: strings.Join(args, " "), Tags: *tags}
 	}, func(n *rpc.NoteID) { a.out.printf("%s\n", line(n.ID)) })
 
@@ -28,7 +29,7 @@ func (a *app) memoryCommand() *cobra.Command {
 	})
 
 	forget := &cobra.Command{Use: "forget ID", Short: "Drop a note", Args: cobra.ExactArgs(1)}
-	forget.RunE = query(a, "forget", func(args []string) any { return rpc.NoteID{ID: args[0]} },
+	forget.RunE = query(a, "forget", func(_ location, args []string) any { return rpc.NoteID{ID: args[0]} },
 		func(*any) { a.out.printf("Forgotten.\n") })
 
 	// Without a body of its own, cobra would answer a mistyped word with status 0.
@@ -42,11 +43,7 @@ func (a *app) indexCommand() *cobra.Command {
 		Use:   "index",
 		Short: "Wait until the code index is current",
 		Args:  cobra.NoArgs,
-		RunE: action(func(ctx context.Context, _ []string) error {
-			p, err := a.location("")
-			if err != nil {
-				return err
-			}
+		RunE: a.located(func(ctx context.Context, p location, _ []string) error {
 			status, err := a.awaitIndex(ctx, p)
 			if err != nil {
 				return err
@@ -74,7 +71,7 @@ func (a *app) awaitIndex(ctx context.Context, p location) (status *rpc.MemorySta
 			}
 		}
 	}
-	c, err := a.connect(ctx, p, o)
+	c, err := a.connect(ctx, daemon.Dial, p, o)
 	if err != nil {
 		return nil, err
 	}

@@ -18,13 +18,16 @@ func (p *partFlags) register(cmd *cobra.Command) {
 }
 
 // of spells the part as the protocol takes it, with paths from the root.
-func (p *partFlags) of(at location, b *rpc.Batch, ids []string) (rpc.ChangesParams, error) {
+func (p *partFlags) of(c *client, b *rpc.Batch, ids []string, verb string) (rpc.ChangesParams, error) {
 	params := rpc.ChangesParams{BatchID: b.BatchID, TaskIDs: ids}
+	if err := c.needRival(b, ids, verb); err != nil {
+		return params, err
+	}
 	for _, list := range p.hunks {
 		params.Hunks = append(params.Hunks, strings.Split(list, ",")...)
 	}
 	for _, given := range p.paths {
-		path, err := at.fromRoot(given)
+		path, err := c.location.fromRoot(given)
 		if err != nil {
 			return params, err
 		}

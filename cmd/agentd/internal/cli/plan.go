@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -37,11 +38,8 @@ func (a *app) planCommand() *cobra.Command {
 	f.StringVar(&task.SessionID, "session", "", "revise the plan of the session `ID`")
 	limits.register(f)
 	cmd.RunE = action(func(ctx context.Context, args []string) error {
-		if err := limits.validate(a, f); err != nil {
+		if err := cmp.Or(limits.validate(a, f), refuseEmpty(f, "session")); err != nil {
 			return err
-		}
-		if f.Changed("session") && strings.TrimSpace(task.SessionID) == "" {
-			return misusef("--session is empty")
 		}
 		task.Prompt = args[0]
 		return a.plan(ctx, rpc.InvokeParams{

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,12 +64,7 @@ func (a *app) againCommand(verb, short string) *cobra.Command {
 
 func checkFlag(cmd *cobra.Command, check *string, usage string) {
 	cmd.Flags().StringVar(check, "check", "", usage)
-	cmd.PreRunE = action(func(context.Context, []string) error {
-		if cmd.Flags().Changed("check") && strings.TrimSpace(*check) == "" {
-			return misusef("--check is empty")
-		}
-		return nil
-	})
+	cmd.PreRunE = action(func(context.Context, []string) error { return refuseEmpty(cmd.Flags(), "check") })
 }
 
 // see makes a request that starts a batch, and reports on it. applies says that

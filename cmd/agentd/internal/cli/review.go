@@ -16,10 +16,7 @@ func (a *app) diffCommand() *cobra.Command {
 	var part partFlags
 	cmd := a.batchCommand("diff", "Print a batch's merged change, as a patch that git apply takes",
 		func(ctx context.Context, c *client, b *rpc.Batch, ids []string) error {
-			if err := c.needRival(b, ids, "diff"); err != nil {
-				return err
-			}
-			picked, err := part.of(c.location, b, ids)
+			picked, err := part.of(c, b, ids, "diff")
 			if err != nil {
 				return err
 			}
@@ -110,10 +107,7 @@ func (a *app) applyCommand() *cobra.Command {
 	var part partFlags
 	cmd := a.batchCommand("apply", "Write a batch's merged change to your files",
 		func(ctx context.Context, c *client, b *rpc.Batch, ids []string) error {
-			if err := c.needRival(b, ids, "apply"); err != nil {
-				return err
-			}
-			picked, err := part.of(c.location, b, ids)
+			picked, err := part.of(c, b, ids, "apply")
 			if err != nil {
 				return err
 			}
@@ -192,15 +186,10 @@ func (a *app) discardCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return a.out.json(after)
-			}
 			if b.Integrates != "" && len(ids) == 0 {
-				a.out.printf("Discarded the integration. The tasks keep their drafts, which `%s` drops.\n", a.suggest("discard", b.Integrates))
-				return nil
+				return a.conclude(after, "Discarded the integration. The tasks keep their drafts, which `%s` drops.", a.suggest("discard", b.Integrates))
 			}
-			a.out.printf("Discarded %s of batch %s.\n", text.Count(len(after.Discarded)-len(b.Discarded), "task"), b.BatchID)
-			return nil
+			return a.conclude(after, "Discarded %s of batch %s.", text.Count(len(after.Discarded)-len(b.Discarded), "task"), b.BatchID)
 		})
 }
 

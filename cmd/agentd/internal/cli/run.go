@@ -102,11 +102,8 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (r *runFlags) validate(a *app, f *pflag.FlagSet) error {
-	// An unset variable in a script must not quietly drop a check or a base.
-	for _, flag := range []string{"changed", "diff", "tasks", "check", "check-each", "check-merge", "schema", "from", "then", "session", "effort"} {
-		if f.Changed(flag) && strings.TrimSpace(f.Lookup(flag).Value.String()) == "" {
-			return misusef("--%s is empty", flag)
-		}
+	if err := refuseEmpty(f, "changed", "diff", "tasks", "check", "check-each", "check-merge", "schema", "from", "then", "session", "effort"); err != nil {
+		return err
 	}
 	if _, err := config.ParseEffort(r.effort); err != nil {
 		return misusef("--effort: %w", err)

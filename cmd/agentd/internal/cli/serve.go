@@ -28,7 +28,7 @@ func (a *app) serveCommand() *cobra.Command {
 			d := newDialer(a)
 			defer d.close()
 			return rpc.Forward(ctx, stdio{os.Stdin, os.Stdout}, func(folder string) (io.ReadWriteCloser, error) {
-				return d.dial(ctx, folder)
+				return d.dial(ctx, folder, "")
 			})
 		}),
 	}
@@ -55,7 +55,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			d := newDialer(a)
 			defer d.close()
 			return mcp.Serve(ctx, os.Stdin, os.Stdout, a.version, func(ctx context.Context) (io.ReadWriteCloser, error) {
-				return d.dial(ctx, "")
+				return d.dial(ctx, "", "")
 			})
 		}),
 	}
@@ -75,12 +75,8 @@ func newDialer(a *app) *dialer {
 	return &dialer{app: a}
 }
 
-func (d *dialer) dial(ctx context.Context, folder string) (io.ReadWriteCloser, error) {
-	return d.dialWith(ctx, folder, "")
-}
-
-// dialWith takes a settings file in place of --config, or "".
-func (d *dialer) dialWith(ctx context.Context, folder, settings string) (io.ReadWriteCloser, error) {
+// dial takes a settings file in place of --config, or "".
+func (d *dialer) dial(ctx context.Context, folder, settings string) (io.ReadWriteCloser, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	p, err := d.app.location(folder)

@@ -28,7 +28,7 @@ func (a *app) shellCommand() *cobra.Command {
 		ValidArgsFunction: a.completeBatches,
 	}
 	tasks := taskFlag(cmd)
-	cmd.RunE = action(a.connected(func(ctx context.Context, c *client, args []string) error {
+	cmd.RunE = a.connected(func(ctx context.Context, c *client, args []string) error {
 		var words []string
 		if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 			args, words = args[:dash], args[dash:]
@@ -43,7 +43,7 @@ func (a *app) shellCommand() *cobra.Command {
 			return err
 		}
 		return c.shell(ctx, b, ids, words)
-	}))
+	})
 	return cmd
 }
 

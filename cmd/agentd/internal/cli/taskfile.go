@@ -115,6 +115,9 @@ func (r *taskReader) values(depth int) error {
 func (r *taskReader) object(depth int) error {
 	var t rpc.Task
 	start := r.dec.InputOffset()
+	texts := map[string]*string{
+		"prompt": &t.Prompt, "agent": &t.Agent, "model": &t.Model, "session": &t.SessionID, "file": &t.File, "check": &t.Check, "name": &t.Name,
+	}
 	seen := map[string]bool{}
 	for r.dec.More() {
 		token, _ := r.dec.Token()
@@ -134,25 +137,11 @@ func (r *taskReader) object(depth int) error {
 		var err error
 		want := "text in quotes"
 		switch field {
-		case "prompt":
-			err = r.dec.Decode(&t.Prompt)
-		case "agent":
-			err = r.dec.Decode(&t.Agent)
-		case "model":
-			err = r.dec.Decode(&t.Model)
 		case "effort":
 			err = r.dec.Decode(&t.Effort)
 			if _, unknown := config.ParseEffort(t.Effort); unknown != nil {
 				return r.errorAt(at, "%s: %v", key, unknown)
 			}
-		case "session":
-			err = r.dec.Decode(&t.SessionID)
-		case "file":
-			err = r.dec.Decode(&t.File)
-		case "check":
-			err = r.dec.Decode(&t.Check)
-		case "name":
-			err = r.dec.Decode(&t.Name)
 		case "after":
 			want = "a list of names in quotes"
 			err = r.dec.Decode((*text.List)(&t.After))
@@ -167,12 +156,10 @@ func (r *taskReader) object(depth int) error {
 				return err
 			}
 		default:
-			known := []string{"prompt", "agent", "model", "effort", "sessionId", "context", "file", "check", "name", "after", "agent_name", "model_name", "tasks"}
-			elsewhere := map[string]string{"id": "name", "dependson": "after", "dependencies": "after", "needs": "after"}
-			if near := cmp.Or(elsewhere[field], text.Nearest(key, known)); near != "" {
-				return r.errorAt(at, "unknown key %q (did you mean %q?)", key, near)
+			if texts[field] == nil {
+				return r.errorAt(at, "unknown key %q%s", key, keyHint(key, field))
 			}
-			return r.errorAt(at, "unknown key %q; a task has prompt, agent, model, effort, sessionId, context, file, check, name and after", key)
+			err = r.dec.Decode(texts[field])
 		}
 		if err != nil {
 			return r.errorAt(at, "%q must be %s", key, want)
@@ -188,6 +175,16 @@ func (r *taskReader) object(depth int) error {
 	t.Agent, t.Model, t.SessionID = strings.TrimSpace(t.Agent), strings.TrimSpace(t.Model), strings.TrimSpace(t.SessionID)
 	r.tasks = append(r.tasks, t)
 	return nil
+}
+
+// keyHint says what an unknown key may have meant.
+func keyHint(key, field string) string {
+	known := []string{"prompt", "agent", "model", "effort", "sessionId", "context", "file", "check", "name", "after", "agent_name", "model_name", "tasks"}
+	elsewhere := map[string]string{"id": "name", "dependson": "after", "dependencies": "after", "needs": "after"}
+	if near := cmp.Or(elsewhere[field], text.Nearest(key, known)); near != "" {
+		return fmt.Sprintf(" (did you mean %q?)", near)
+	}
+	return "; a task has prompt, agent, model, effort, sessionId, context, file, check, name and after"
 }
 
 // excerpts reads a task's context, whose keys may be spelled in any way too.

@@ -24,7 +24,7 @@ func (a *app) tellCommand() *cobra.Command {
 		}
 		return nil
 	}
-	cmd.RunE = action(a.connected(func(ctx context.Context, c *client, args []string) error {
+	cmd.RunE = a.connected(func(ctx context.Context, c *client, args []string) error {
 		correction := args[len(args)-1]
 		if _, err := call[rpc.Batch](ctx, c, "batch", rpc.BatchParams{BatchID: correction}); err == nil {
 			return misusef("%s is a batch; put the text after it", correction)
@@ -40,11 +40,7 @@ func (a *app) tellCommand() *cobra.Command {
 		for _, w := range told.Warnings {
 			a.err.warn(w)
 		}
-		if a.json {
-			return a.out.json(told)
-		}
-		a.out.printf("Told %s of batch %s.\n", text.Count(len(told.TaskIDs), "task"), b.BatchID)
-		return nil
-	}))
+		return a.conclude(told, "Told %s of batch %s.", text.Count(len(told.TaskIDs), "task"), b.BatchID)
+	})
 	return cmd
 }

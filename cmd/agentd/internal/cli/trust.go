@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentd/cmd/agentd/internal/daemon"
+	"agentd/internal/fspath"
 	"agentd/internal/text"
 	"agentd/rpc"
 )
@@ -21,12 +23,8 @@ send your keys elsewhere, so read them first. Any change to them ends the trust.
 		Args: cobra.NoArgs,
 	}
 	revoke := cmd.Flags().Bool("revoke", false, "end the trust")
-	cmd.RunE = action(func(ctx context.Context, _ []string) error {
-		p, err := a.location("")
-		if err != nil {
-			return err
-		}
-		result, err := callScratch[rpc.Trusted](ctx, a, p, "trust", rpc.TrustParams{Revoke: *revoke})
+	cmd.RunE = a.located(func(ctx context.Context, p location, _ []string) error {
+		result, err := callOnce[rpc.Trusted](ctx, a, daemon.Scratch, p, "trust", rpc.TrustParams{Revoke: *revoke})
 		switch {
 		case err != nil:
 			return err
@@ -49,14 +47,11 @@ send your keys elsewhere, so read them first. Any change to them ends the trust.
 
 func (a *app) printTrusted(root, file string) {
 	a.out.printf("%s\n", a.out.paint(bold, name(file)))
-	if !filepath.IsAbs(file) {
-		file = filepath.Join(root, file)
-	}
 	// Agent files are prose for the most part, and there may be hundreds.
 	if ext := filepath.Ext(file); ext != ".toml" && ext != ".json" {
 		return
 	}
-	data, _ := os.ReadFile(file)
+	data, _ := os.ReadFile(fspath.From(root, file))
 	if content, _, err := text.DecodeLossy(data); err == nil {
 		a.out.printf("%s\n\n", indent(visible(strings.TrimSpace(content)), "  "))
 	}

@@ -21,40 +21,28 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Say whether the workspace's daemon runs, and what it is doing",
 		Args:  cobra.NoArgs,
-		RunE: action(func(ctx context.Context, _ []string) error {
-			p, err := a.location("")
-			if err != nil {
-				return err
-			}
-			conn, err := daemon.Attach(ctx, a.dialOptions(p))
+		RunE: a.located(func(ctx context.Context, p location, _ []string) error {
+			s, err := callOnce[rpc.Status](ctx, a, daemon.Attach, p, "status", nil)
 			// Only an engine can give the protocol's result.
 			if errors.Is(err, daemon.ErrNotRunning) && (a.json || a.noDaemon) {
-				conn, err = daemon.Dial(ctx, a.dialOptions(p))
+				s, err = callOnce[rpc.Status](ctx, a, daemon.Dial, p, "status", nil)
 			}
-			if errors.Is(err, daemon.ErrNotRunning) {
+			switch {
+			case errors.Is(err, daemon.ErrNotRunning):
 				a.out.printf("No daemon is running for %s. The next command that needs one starts it.\n", name(p.root))
-				return nil
-			} else if err != nil {
+			case err != nil:
 				return err
+			case a.json:
+				return a.out.json(s)
+			default:
+				a.printStatus(p, s)
 			}
-			c, err := a.initialize(ctx, p, conn, rpc.ClientOptions{})
-			if err != nil {
-				return err
-			}
-			defer c.close()
-			return c.printStatus(ctx)
+			return nil
 		}),
 	}
 }
 
-func (c *client) printStatus(ctx context.Context) error {
-	s, err := call[rpc.Status](ctx, c, "status", nil)
-	if err != nil {
-		return err
-	}
-	if c.json {
-		return c.out.json(s)
-	}
+func (a *app) printStatus(p location, s *rpc.Status) {
 	rows := [][]string{
 		{"root", name(s.Root)},
 		{"version", line(s.Version)},
@@ -68,11 +56,10 @@ func (c *client) printStatus(ctx context.Context) error {
 	if s.Memory.Error != "" {
 		rows = append(rows, []string{"memory error", line(s.Memory.Error)})
 	}
-	if paths, err := config.Locate(c.location.root, c.env); err == nil {
+	if paths, err := config.Locate(p.root, a.env); err == nil {
 		rows = append(rows, []string{"log", name(daemon.LogFile(paths))})
 	}
-	c.out.table(nil, rows)
-	return nil
+	a.out.table(nil, rows)
 }
 
 func (a *app) stopCommand() *cobra.Command {
@@ -80,22 +67,13 @@ func (a *app) stopCommand() *cobra.Command {
 		Use:   "stop",
 		Short: "End the workspace's daemon; running tasks can be resumed",
 		Args:  cobra.NoArgs,
-		RunE: action(func(ctx context.Context, _ []string) error {
-			p, err := a.location("")
-			if err != nil {
-				return err
-			}
-			outcome := "Stopped the daemon."
+		RunE: a.located(func(ctx context.Context, p location, _ []string) error {
 			if err := daemon.Stop(ctx, a.dialOptions(p)); errors.Is(err, daemon.ErrNotRunning) {
-				outcome = "No daemon is running."
+				return a.conclude(nil, "No daemon is running.")
 			} else if err != nil {
 				return err
 			}
-			if a.json {
-				return a.out.json(nil)
-			}
-			a.out.printf("%s\n", outcome)
-			return nil
+			return a.conclude(nil, "Stopped the daemon.")
 		}),
 	}
 }
@@ -105,7 +83,7 @@ func (a *app) pruneCommand() *cobra.Command {
 	olderThan := days(30)
 	cmd.Flags().Var(&olderThan, "older-than", "remove batches older than `AGE`, such as 7d or 12h")
 	drafts := cmd.Flags().Bool("drafts", false, "remove those with unapplied or resumable work too")
-	cmd.RunE = query(a, "prune", func([]string) any {
+	cmd.RunE = query(a, "prune", func(location, []string) any {
 		return rpc.PruneParams{OlderThanDays: (*float64)(&olderThan), Drafts: *drafts}
 	}, func(p *rpc.Pruned) {
 		a.out.printf("Removed %s.\n", text.Count(p.Removed, "batch"))

@@ -40,11 +40,8 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: action(func(context.Context, []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
-			if a.json {
-				return a.out.json(map[string]string{"version": a.version, "go": runtime.Version(), "platform": platform})
-			}
-			a.out.printf("agentd %s (%s, %s)\n", a.version, runtime.Version(), platform)
-			return nil
+			result := map[string]string{"version": a.version, "go": runtime.Version(), "platform": platform}
+			return a.conclude(result, "agentd %s (%s, %s)", a.version, runtime.Version(), platform)
 		}),
 	}
 }

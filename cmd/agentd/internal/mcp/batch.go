@@ -172,10 +172,9 @@ func viewOf(b *rpc.Batch, only []string) (*batchView, error) {
 			continue
 		}
 		v := resultView{
-			TaskID: r.TaskID, AgentName: r.Agent, SessionID: r.SessionID, ModelName: r.Model, State: r.State,
+			TaskID: r.TaskID, Name: r.Name, AgentName: r.Agent, SessionID: r.SessionID, ModelName: r.Model, State: r.State,
 			Response: r.Response, Files: r.Files, Findings: r.Findings, Denied: r.Denied,
 		}
-		v.Name = r.Name
 		if r.Output != nil {
 			v.Response, v.Output = string(r.Output), r.Output
 		}

@@ -8,18 +8,16 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"agentd/internal/text"
 	"agentd/rpc"
 )
 
@@ -38,9 +36,7 @@ type server struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, version string, dial func(context.Context) (io.ReadWriteCloser, error)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &server{}
-	s.agent = connection{life: ctx, dial: dial}
-	s.human = connection{life: ctx, dial: dial}
+	s := &server{agent: connection{life: ctx, dial: dial}, human: connection{life: ctx, dial: dial}}
 	defer s.agent.close()
 	defer s.human.close()
 
@@ -67,16 +63,14 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string, dia
 
 // result makes a failure the tool's own, so that the model reads it.
 func result(value any, err error) *sdk.CallToolResult {
-	var b bytes.Buffer
+	var encoded []byte
 	if err == nil {
-		encoder := json.NewEncoder(&b)
-		encoder.SetEscapeHTML(false)
-		err = encoder.Encode(value)
+		encoded, err = text.JSON(value)
 	}
 	if err != nil {
 		return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: err.Error()}}}
 	}
-	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: strings.TrimSpace(b.String())}}}
+	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: string(encoded)}}}
 }
 
 // call sends one request as the model.

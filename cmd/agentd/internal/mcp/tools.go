@@ -35,9 +35,8 @@ func object(properties schema, required ...string) schema {
 }
 
 func (s *server) tools() []tool {
-	no, yes := false, true
-	reads := &sdk.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: &no}
-	changes := &sdk.ToolAnnotations{DestructiveHint: &yes, OpenWorldHint: &no}
+	reads := &sdk.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
+	changes := &sdk.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(false)}
 	batchID := field("string", "From invoke_agents")
 	taskIDs := func(description string) schema { return listOf(schema{"type": "string"}, description) }
 	define := func(name, description string, hints *sdk.ToolAnnotations, input schema, run handler) tool {
@@ -114,7 +113,7 @@ func (s *server) tools() []tool {
 				"new_string": field("string", "What takes its place"),
 			}, "batch_id", "path", "old_string", "new_string"), decoding(s.amend)),
 		define("commit_batch", "Commit a batch's edits on a new git branch from HEAD. The files, the index and HEAD stay as they are, and uncommitted work stays out.",
-			&sdk.ToolAnnotations{DestructiveHint: &no, OpenWorldHint: &no}, object(schema{
+			&sdk.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}, object(schema{
 				"batch_id": batchID,
 				"task_ids": taskIDs("Default: all that succeeded"),
 				"branch":   field("string", "Its name, which no branch may have yet"),
