@@ -15,8 +15,8 @@ import (
 
 // Where programs keep logins and keys. A folder is listed whole unless builds
 // need the rest of it.
-var (
-	inHome = strings.Fields(`
+const (
+	inHome = `
 		.ssh .gnupg .password-store .pki .netrc .authinfo .git-credentials .git-credential-cache .Xauthority .ICEauthority
 		.aws .azure .kube .oci .boto .s3cfg .gsutil .aliyun .databrickscfg .snowflake .fly .railway .wrangler .netlify
 		.vault-token .terraformrc .terraform.d/credentials.tfrc.json .pulumi/credentials.json .ansible/galaxy_token
@@ -26,21 +26,23 @@ var (
 		.pgpass .my.cnf .mylogin.cnf .subversion/auth .kaggle .huggingface/token .sentryclirc .env .envrc
 		.claude.json .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .ollama/id_ed25519
 		.bash_history .zsh_history .python_history .psql_history .mysql_history .node_repl_history
-		.mozilla .thunderbird Library/Keychains Library/Cookies Library/Safari`)
-	inConfig = strings.Fields(`
+		.mozilla .thunderbird Library/Keychains Library/Cookies Library/Safari`
+	inConfig = `
 		gh hub glab-cli gcloud doctl hcloud heroku netlify op rclone sops age stripe configstore github-copilot
 		git/credentials containers/auth.json helm/registry composer/auth.json pip/pip.conf pypoetry/auth.toml pnpm/rc NuGet
-		google-chrome chromium BraveSoftware microsoft-edge Google/Chrome Firefox`)
-	inData  = strings.Fields(`keyrings kwalletd python_keyring com.vercel.cli uv/credentials opencode/auth.json fish/fish_history`)
-	inCache = strings.Fields(`huggingface/token huggingface/stored_tokens git/credential`)
+		google-chrome chromium BraveSoftware microsoft-edge Google/Chrome Firefox`
+	inData  = `keyrings kwalletd python_keyring com.vercel.cli uv/credentials opencode/auth.json fish/fish_history`
+	inCache = `huggingface/token huggingface/stored_tokens git/credential`
 	// Root could read these, and a container's secrets anyone.
-	inSystem = strings.Fields(`
+	inSystem = `
 		/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssl/private /etc/krb5.keytab /etc/kubernetes /etc/rancher
 		/etc/ssh/ssh_host_rsa_key /etc/ssh/ssh_host_ecdsa_key /etc/ssh/ssh_host_ed25519_key
-		/run/secrets /run/credentials /Library/Keychains`)
+		/run/secrets /run/credentials /Library/Keychains`
+)
 
-	// byVariable moves one of those places: to the variable's value, or below it.
-	byVariable = map[string][]string{
+// byVariable moves one of those places: to the variable's value, or below it.
+func byVariable() map[string][]string {
+	return map[string][]string{
 		"AWS_SHARED_CREDENTIALS_FILE": {""}, "AWS_CONFIG_FILE": {""}, "AWS_WEB_IDENTITY_TOKEN_FILE": {""},
 		"AZURE_CONFIG_DIR": {""}, "CLOUDSDK_CONFIG": {""}, "GOOGLE_APPLICATION_CREDENTIALS": {""},
 		"KUBECONFIG": {""}, "DOCKER_CONFIG": {""}, "REGISTRY_AUTH_FILE": {""}, "GH_CONFIG_DIR": {""},
@@ -50,11 +52,11 @@ var (
 		"HF_HOME": {"token", "stored_tokens"}, "CODEX_HOME": {"auth.json"}, "CLAUDE_CONFIG_DIR": {".credentials.json"},
 		"XDG_RUNTIME_DIR": {"containers/auth.json", "keyring", "gnupg"},
 	}
-)
+}
 
 // credentials returns the places that may hold the user's logins.
 func credentials(env map[string]string) []string {
-	names := slices.DeleteFunc(slices.Clone(inSystem), outOfReach)
+	names := slices.DeleteFunc(strings.Fields(inSystem), outOfReach)
 	add := func(dir string, entries []string) {
 		if !filepath.IsAbs(dir) {
 			return
@@ -64,21 +66,21 @@ func credentials(env map[string]string) []string {
 		}
 	}
 	for _, home := range homes(env) {
-		add(home, inHome)
-		add(home+"/.config", inConfig)
-		add(home+"/Library/Application Support", inConfig)
-		add(home+"/.local/share", inData)
-		add(home+"/.cache", inCache)
+		add(home, strings.Fields(inHome))
+		add(home+"/.config", strings.Fields(inConfig))
+		add(home+"/Library/Application Support", strings.Fields(inConfig))
+		add(home+"/.local/share", strings.Fields(inData))
+		add(home+"/.cache", strings.Fields(inCache))
 		// Keys are often links into a repository of dotfiles.
 		keys, _ := os.ReadDir(home + "/.ssh")
 		for _, key := range keys {
 			add(home+"/.ssh", []string{key.Name()})
 		}
 	}
-	add(env["XDG_CONFIG_HOME"], inConfig)
-	add(env["XDG_DATA_HOME"], inData)
-	add(env["XDG_CACHE_HOME"], inCache)
-	for variable, entries := range byVariable {
+	add(env["XDG_CONFIG_HOME"], strings.Fields(inConfig))
+	add(env["XDG_DATA_HOME"], strings.Fields(inData))
+	add(env["XDG_CACHE_HOME"], strings.Fields(inCache))
+	for variable, entries := range byVariable() {
 		for _, dir := range filepath.SplitList(env[variable]) {
 			add(dir, entries)
 		}
