@@ -73,7 +73,7 @@ func (g *Ground) mergeAfter(k *Review, t *batch.Task) (*merge, error) {
 		return nil, err
 	}
 	// A conflict with the user's own edit may be gone when the task is resumed.
-	if !slices.ContainsFunc(m.conflicts, func(c journal.Conflict) bool { return c.With == "workspace" }) {
+	if !slices.ContainsFunc(m.conflicts, func(c journal.Conflict) bool { return c.With == theUser }) {
 		g.followed.put(keyOf(t), m)
 	}
 	return m, nil
@@ -100,7 +100,7 @@ func (m *merge) describe(c journal.Conflict) string {
 	call := func(id string) string {
 		if t := m.byID[id]; t != nil && t.Spec.Name != "" {
 			return fmt.Sprintf("the task %q", t.Spec.Name)
-		} else if id == "workspace" {
+		} else if id == theUser {
 			return "the workspace"
 		}
 		return "task " + id

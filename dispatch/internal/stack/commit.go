@@ -201,7 +201,7 @@ func (c *committer) needsUncommitted(m *merge) error {
 	const most = 10
 	var needs []string
 	for _, x := range m.conflicts {
-		if x.With != "workspace" {
+		if x.With != theUser {
 			continue
 		}
 		why := strings.ReplaceAll(x.Reason, "the workspace", "HEAD")

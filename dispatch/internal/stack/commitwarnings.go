@@ -39,12 +39,6 @@ func (c *committer) warnings(ctx context.Context, b *batch.Batch, sel Selection,
 	return warnings, nil
 }
 
-// usersFile returns a file as it is now, or nil.
-func (c *committer) usersFile(path string) *workspace.File {
-	f, _ := c.stack.ws.NewDraft(workspace.DraftOptions{Editor: c.editor}).Read(path)
-	return f
-}
-
 // isCommitted reports whether a file holds just what the change makes it, as after an apply.
 func (c *committer) isCommitted(change workspace.Change, path string) bool {
 	e := editOf(change, path)

@@ -183,10 +183,8 @@ func (s *settling) givenUp(leftOut []journal.LeftOut) map[settlement]string {
 		} else {
 			continue
 		}
-		for path, ids := range t.Spec.Settles {
-			for _, id := range ids {
-				reasons[settlement{id, path}] = fmt.Sprintf("it conflicts in %s, which task %s did not settle: %s", path, t.ID, why)
-			}
+		for _, edit := range settledBy(t) {
+			reasons[edit] = fmt.Sprintf("it conflicts in %s, which task %s did not settle: %s", edit.path, t.ID, why)
 		}
 	}
 	return reasons

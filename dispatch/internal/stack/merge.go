@@ -36,6 +36,16 @@ type merge struct {
 // A settlement is one task's edit of one file.
 type settlement struct{ task, path string }
 
+// settledBy returns the edits that a task's own stand for.
+func settledBy(t *batch.Task) (edits []settlement) {
+	for path, ids := range t.Spec.Settles {
+		for _, id := range ids {
+			edits = append(edits, settlement{id, path})
+		}
+	}
+	return edits
+}
+
 type mergeOptions struct {
 	// onto is the files to merge into, if not the user's.
 	onto *workspace.Workspace
@@ -68,11 +78,9 @@ func (k *Review) mergeInOrder(o *order, options mergeOptions) (*merge, error) {
 		m := &merge{order: o, merger: cmp.Or(options.onto, k.stack.ws).NewMerger(k.editor), by: map[string][]string{},
 			held: map[string]journal.Conflict{}, settled: map[settlement]*batch.Task{}}
 		for _, t := range o.tasks {
-			for path, ids := range t.Spec.Settles {
-				for _, id := range ids {
-					if !void[t.ID] {
-						m.settled[settlement{id, path}] = t
-					}
+			for _, edit := range settledBy(t) {
+				if !void[t.ID] {
+					m.settled[edit] = t
 				}
 			}
 		}
@@ -191,7 +199,7 @@ func (k *Review) remaining(t *batch.Task) (workspace.Change, error) {
 
 func conflictsOf(found []workspace.Conflict) (conflicts []journal.Conflict) {
 	for _, c := range found {
-		conflicts = append(conflicts, journal.Conflict{Path: c.Path, TaskID: c.ID, With: cmp.Or(c.With, "workspace"), Reason: c.Reason})
+		conflicts = append(conflicts, journal.Conflict{Path: c.Path, TaskID: c.ID, With: cmp.Or(c.With, theUser), Reason: c.Reason})
 	}
 	return conflicts
 }

@@ -51,7 +51,7 @@ func (k *Review) sharedMerge(tasks []*batch.Task, forgiving bool) (*merge, error
 		if forgiving {
 			options.forgive = everyFile
 		}
-		wanted.merge, err = k.merge(tasks, options)
+		wanted.merge, err = k.mergeInOrder(o, options)
 	}
 	if err == nil {
 		k.stack.recent.Store(wanted)
@@ -92,13 +92,11 @@ func (k *Review) extend(last *merge, o *order) (*merge, error) {
 	}
 	added := o.tasks[len(last.tasks):]
 	for _, t := range added {
-		for path, ids := range t.Spec.Settles {
-			for _, id := range ids {
-				if !forgiven[settlement{id, path}] {
-					return nil, nil
-				}
-				m.settled[settlement{id, path}] = t
+		for _, edit := range settledBy(t) {
+			if !forgiven[edit] {
+				return nil, nil
 			}
+			m.settled[edit] = t
 		}
 	}
 	m.conflicts = slices.DeleteFunc(slices.Clone(last.conflicts), func(c journal.Conflict) bool { return m.settled[settlement{c.TaskID, c.Path}] != nil })

@@ -216,7 +216,8 @@ func (k *Review) mergedFile(m *merge, path string) workspace.Edit {
 	return workspace.Edit{Path: path, Base: f, New: f}
 }
 
-// usersFile takes a file that cannot be read as absent. Its resolver will meet the error.
+// usersFile returns a file as it is now. One that cannot be read is taken as absent:
+// a resolver of it will meet the error.
 func (k *Review) usersFile(path string) *workspace.File {
 	f, _ := k.stack.ws.NewDraft(workspace.DraftOptions{Editor: k.editor}).Read(path)
 	return f

@@ -143,14 +143,12 @@ func (u *undo) keepSettled(stuck journal.Conflict) {
 	if err != nil {
 		return
 	}
-	for path, ids := range resolver.Spec.Settles {
-		for _, id := range ids {
-			if u.leaving[id] != nil {
-				delete(u.leaving, id)
-				c := journal.Conflict{Path: path, TaskID: id, With: resolver.ID, Reason: "its edit is part of a resolution that stays applied"}
-				u.conflicts = append(u.conflicts, c)
-				u.keepSettled(c)
-			}
+	for _, edit := range settledBy(resolver) {
+		if u.leaving[edit.task] != nil {
+			delete(u.leaving, edit.task)
+			c := journal.Conflict{Path: edit.path, TaskID: edit.task, With: resolver.ID, Reason: "its edit is part of a resolution that stays applied"}
+			u.conflicts = append(u.conflicts, c)
+			u.keepSettled(c)
 		}
 	}
 }
@@ -353,11 +351,7 @@ func (u *undo) noteStaying() error {
 		maps.Copy(staying, set.Of(u.shared[id]))
 	}
 	for _, t := range u.leaving {
-		for path, ids := range t.Spec.Settles {
-			for _, id := range ids {
-				gone[settlement{id, path}] = true
-			}
-		}
+		maps.Copy(gone, set.Of(settledBy(t)))
 	}
 	for _, first := range u.firstToEdit() {
 		t := u.leaving[first.task]

@@ -89,10 +89,7 @@ func (w words) lacking(other words, excused map[string]bool) (missing []string) 
 	return missing
 }
 
-func (w words) onlyRemoves() bool {
-	counts := slices.Collect(maps.Values(w))
-	return len(counts) > 0 && slices.Max(counts) <= 0 && slices.Min(counts) < 0
-}
+func (w words) onlyRemoves() bool { return !w.adds() && w.removesAnyOf(w) }
 
 func (w words) removesAnyOf(other words) bool {
 	for word, n := range other {
