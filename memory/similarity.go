@@ -36,11 +36,9 @@ func (q *queue) embedQuery(ctx context.Context, text string) func() similarity {
 		}
 	})
 	return func() similarity {
-		timer := time.NewTimer(time.Until(deadline))
-		defer timer.Stop()
 		select {
 		case <-done:
-		case <-timer.C:
+		case <-time.After(time.Until(deadline)):
 		case <-ctx.Done():
 			return nil
 		}

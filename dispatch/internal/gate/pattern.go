@@ -28,14 +28,13 @@ type commandPattern struct {
 func parseCommandPattern(text string, guard bool) *commandPattern {
 	p := &commandPattern{text: text}
 	p.add(text)
+	texts := []string{text}
 	if prefix, ok := strings.CutSuffix(text, ":*"); ok { // Claude Code's way to write a prefix
 		p.add(prefix + " *")
+		texts = []string{prefix, prefix + " *"}
 	}
 	if guard {
-		p.texts = []string{text}
-		if prefix, ok := strings.CutSuffix(text, ":*"); ok {
-			p.texts = []string{prefix, prefix + " *"}
-		}
+		p.texts = texts
 	}
 	if plain := untypeset(text); guard && plain != text {
 		retyped := parseCommandPattern(plain, guard)
@@ -67,10 +66,7 @@ func (p *commandPattern) add(text string) {
 	case *syntax.CallExpr:
 		words = slices.Concat(readCall(cmd))
 	case *syntax.DeclClause:
-		words = []word{literal(cmd.Variant.Value)}
-		for _, a := range cmd.Args {
-			words = append(words, readAssign(a))
-		}
+		words = readDecl(cmd)
 	}
 	if len(words) == 0 || stmt.Negated || stmt.Background || len(stmt.Redirs) > 0 && !p.redirect {
 		return

@@ -75,11 +75,7 @@ func (r *scriptReader) visit(node syntax.Node) bool {
 	case *syntax.CallExpr:
 		r.call(n)
 	case *syntax.DeclClause:
-		p := part{args: []word{literal(n.Variant.Value)}}
-		for _, a := range n.Args {
-			p.args = append(p.args, readAssign(a))
-		}
-		r.parts = append(r.parts, p)
+		r.parts = append(r.parts, part{args: readDecl(n)})
 	case *syntax.Redirect:
 		r.redirects = append(r.redirects, n)
 	case *syntax.Assign:

@@ -100,6 +100,15 @@ func readCall(call *syntax.CallExpr) (assigns, args []word) {
 	return assigns, args
 }
 
+// readDecl returns the words of export, local and their kin.
+func readDecl(decl *syntax.DeclClause) []word {
+	words := []word{literal(decl.Variant.Value)}
+	for _, a := range decl.Args {
+		words = append(words, readAssign(a))
+	}
+	return words
+}
+
 func readAssign(a *syntax.Assign) word {
 	w := readWord(a.Value)
 	name := ""

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"agentd/internal/set"
 )
 
 // serviceSockets are often brought into a container from outside, and then the
@@ -14,10 +16,7 @@ var serviceSockets = strings.Fields(`/run/docker.sock /var/run/docker.sock /run/
 // sockets returns the Unix sockets that other programs listen on. A read-only
 // mount leaves them open, so where Landlock cannot shut them each gets a cover.
 func sockets(env map[string]string) (found []string) {
-	names := map[string]bool{env["SSH_AUTH_SOCK"]: true, strings.TrimPrefix(env["DOCKER_HOST"], "unix://"): true}
-	for _, name := range serviceSockets {
-		names[name] = true
-	}
+	names := set.Of(serviceSockets, []string{env["SSH_AUTH_SOCK"], strings.TrimPrefix(env["DOCKER_HOST"], "unix://")})
 	table, _ := os.ReadFile("/proc/net/unix")
 	for line := range strings.Lines(string(table)) {
 		// The path is the last column, and may hold spaces.

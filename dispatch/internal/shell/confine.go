@@ -59,10 +59,7 @@ func (s *Session) matchConfinement() error {
 		return nil
 	}
 	s.active.Wait()
-	if s.stale {
-		_ = s.view.refresh(context.Background()) // as in Stop
-	}
-	_, err := s.close("commands inside and outside the sandbox cannot run side by side")
+	_, err := s.stop("commands inside and outside the sandbox cannot run side by side")
 	return err
 }
 
@@ -82,7 +79,7 @@ func (s *Session) dropPrivate() {
 func (v *View) startHost(ctx context.Context, dir string, mounts []host.Mount) (err error) {
 	r, c := v.runner, v.confined
 	if c == nil {
-		v.host, err = r.program.Start(ctx, v.scratch, mounts)
+		v.host, err = r.program.Start(ctx, v.scratch, mounts, nil)
 		return err
 	}
 	at := sandbox.Place{
@@ -104,7 +101,7 @@ func (v *View) startHost(ctx context.Context, dir string, mounts []host.Mount) (
 	if err := os.WriteFile(v.trace.File, nil, 0o600); err != nil {
 		return err
 	}
-	v.host, err = r.program.StartConfined(ctx, v.scratch, mounts, &c.plan.Spec)
+	v.host, err = r.program.Start(ctx, v.scratch, mounts, &c.plan.Spec)
 	return err
 }
 

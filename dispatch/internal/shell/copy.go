@@ -63,19 +63,29 @@ func (b *copyBacking) attach(ctx context.Context, v *View) (err error) {
 	return nil
 }
 
-func (b *copyBacking) fill(ctx context.Context) error {
+// plan lists the workspace's files, for a copy of them at the replica's place.
+func (b *copyBacking) plan(ctx context.Context) (*copyPlan, error) {
 	v, r := b.view, b.view.runner
 	root := r.ws.Root()
 	files, err := r.ws.Files(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	v.files = func() []string { return files }
-	p := &copyPlan{
+	return &copyPlan{
 		ws: r.ws, moved: v.moved(), files: files, tracked: r.tracked.Get(root), since: v.opened,
 		omit:   map[string]bool{filepath.Dir(v.scratch): true},
 		shared: v.settings.Share, limit: b.limit(), clones: canClone(root, files, b.replica.scratch), doubt: v.doubt,
+	}, nil
+}
+
+func (b *copyBacking) fill(ctx context.Context) error {
+	v := b.view
+	p, err := b.plan(ctx)
+	if err != nil {
+		return err
 	}
+	files := p.files // so that the view does not keep the whole plan alive
+	v.files = func() []string { return files }
 	stamp.Await(v.opened)
 	var top *copyEntry
 	top, b.omitted, b.replica.cost = p.describe(v.kept.Owned)
@@ -221,9 +231,7 @@ func (b *copyBacking) detach(diff *viewDiff) (err error) {
 	}
 	for _, name := range b.toKeep {
 		at := filepath.Join(r.dir, name)
-		if info, err := os.Lstat(at); err == nil && info.IsDir() {
-			_ = os.Chmod(at, info.Mode()|0o700) // moving a folder writes to it
-		}
+		openUp(at) // moving a folder writes to it
 		err = errors.Join(err, removeAll(k.owned(name)), os.Rename(at, k.owned(name)))
 	}
 	if err = errors.Join(err, r.undo(b.changes), os.Remove(filepath.Join(r.scratch, lentMark))); err != nil {

@@ -69,7 +69,7 @@ func (s *copyScan) folder(dir string, changes []change) error {
 			if wasFile {
 				s.diff.addDeleted(name)
 			}
-			if err := s.subfolder(name, c, info); err != nil {
+			if err := s.subfolder(name, c); err != nil {
 				return err
 			}
 		case storable(info) && !s.diff.addFile(name, info):
@@ -84,11 +84,9 @@ func (s *copyScan) folder(dir string, changes []change) error {
 	return nil
 }
 
-func (s *copyScan) subfolder(name string, c change, info fs.FileInfo) (err error) {
+func (s *copyScan) subfolder(name string, c change) (err error) {
 	at := filepath.Join(s.replica.dir, name)
-	if info.Mode()&0o700 != 0o700 {
-		_ = os.Chmod(at, info.Mode()|0o700)
-	}
+	openUp(at)
 	if c.was == nil || !c.was.folder {
 		if c, err = compareFolder(at, &node{}); err != nil {
 			return err

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"context"
-	"path/filepath"
 
 	"agentd/internal/config"
 )
@@ -20,23 +19,17 @@ func (r *Runner) ForecastCopy(ctx context.Context, s config.Shell, env []string)
 		return CopyForecast{}, errClosed
 	}
 	defer r.work.Done()
-	files, err := r.ws.Files(ctx)
-	if err != nil {
-		return CopyForecast{}, err
-	}
 	scratch, err := r.storage.scratchForCopy()
 	if err != nil {
 		return CopyForecast{}, err
 	}
 	defer r.storage.discard(scratch)
 
-	root := r.ws.Root()
-	v := &View{runner: r, settings: s, dir: copyIn(scratch, root)}
+	v := &View{runner: r, settings: s, scratch: scratch, dir: copyIn(scratch, r.ws.Root())}
 	b := &copyBacking{view: v, replica: &replica{scratch: scratch}}
-	plan := &copyPlan{
-		ws: r.ws, moved: v.moved(), files: files, tracked: r.tracked.Get(root),
-		omit:   map[string]bool{filepath.Dir(scratch): true},
-		shared: s.Share, limit: b.limit(), clones: canClone(root, files, scratch), doubt: v.doubt,
+	plan, err := b.plan(ctx)
+	if err != nil {
+		return CopyForecast{}, err
 	}
 	_, _, cost := plan.describe(nil)
 	vars := variables{}

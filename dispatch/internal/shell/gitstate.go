@@ -63,11 +63,9 @@ func (v *View) checkout(dir string) (git.Checkout, bool) {
 // shows anything of it.
 func (v *View) rootHead() {
 	k, root := v.kept, v.runner.ws.Root()
-	switch known := k.Checkouts["."] != nil; {
-	case !k.hasGit(root):
-		k.Checkouts["."] = &checkoutState{Head: git.ReadHead(root)}
-	case known:
-	case git.HeadMovedSince(root, k.saved): // a crash or an earlier release left no head on record
+	switch hasGit := k.hasGit(root); {
+	case hasGit && k.Checkouts["."] != nil:
+	case hasGit && git.HeadMovedSince(root, k.saved): // a crash or an earlier release left no head on record
 		k.Checkouts["."] = &checkoutState{}
 	default:
 		k.Checkouts["."] = &checkoutState{Head: git.ReadHead(root)}

@@ -78,7 +78,7 @@ func (r *Runner) tryMeans(m sandbox.Means, network bool) error {
 	if err != nil {
 		return err
 	}
-	h, err := r.program.StartConfined(r.ctx, scratch, nil, &plan.Spec)
+	h, err := r.program.Start(r.ctx, scratch, nil, &plan.Spec)
 	if err != nil {
 		return err
 	}

@@ -140,16 +140,17 @@ func foreignError(name string) error {
 func isForeignError(err error) bool { return errors.Is(err, syscall.EOVERFLOW) }
 
 func (o *overlay) existed(name string) bool {
-	if copiedUp(filepath.Join(o.upper(), name)) {
-		return true
-	}
-	return has(o.view.files(), name)
+	return copiedUp(filepath.Join(o.upper(), name)) || has(o.view.files(), name)
 }
 
-// readFolder lists a folder of a view, whatever mode a command gave it.
-func readFolder(dir string) ([]fs.DirEntry, error) {
+// openUp gives its owner all rights to a folder of a view, whatever mode a command gave it.
+func openUp(dir string) {
 	if info, err := os.Lstat(dir); err == nil && info.IsDir() && info.Mode()&0o700 != 0o700 {
 		_ = os.Chmod(dir, info.Mode()|0o700)
 	}
+}
+
+func readFolder(dir string) ([]fs.DirEntry, error) {
+	openUp(dir)
 	return os.ReadDir(dir)
 }

@@ -192,6 +192,11 @@ func (s *Session) Sync() (ignored []string, err error) {
 func (s *Session) Stop() (ignored []string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.stop("you had answered")
+}
+
+// stop is close for a view that may be from an earlier stage. s.mu is held.
+func (s *Session) stop(why string) (ignored []string, err error) {
 	if s.view == nil {
 		return nil, nil
 	}
@@ -199,7 +204,7 @@ func (s *Session) Stop() (ignored []string, err error) {
 		// Or what the user has saved since could be taken for the commands' doing.
 		_ = s.view.refresh(context.Background())
 	}
-	return s.close("you had answered")
+	return s.close(why)
 }
 
 // close tells the agent why, if that ends its processes. s.mu is held.

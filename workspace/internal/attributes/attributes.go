@@ -3,6 +3,7 @@
 package attributes
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,9 +117,7 @@ func Lookup(path string, files []*File) Set {
 func lookup(path string, files []*File) map[string]string {
 	macros := map[string][]string{"binary": {"-diff", "-merge", "-text"}}
 	for _, f := range files {
-		for name, states := range f.macros {
-			macros[name] = states
-		}
+		maps.Copy(macros, f.macros)
 	}
 	values := map[string]string{}
 	var assign func(states []string)

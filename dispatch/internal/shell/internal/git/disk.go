@@ -60,8 +60,8 @@ func ReadHead(dir string) Head {
 		return Head{}
 	}
 	if _, err := os.Stat(filepath.Join(common, "reftable")); err == nil {
-		commit, _ := onDisk(dir, nil, "rev-parse", "--quiet", "--verify", "HEAD")
-		branch, _ := onDisk(dir, nil, "symbolic-ref", "--quiet", "HEAD")
+		commit, _ := onDisk(dir, nil, nil, "rev-parse", "--quiet", "--verify", "HEAD")
+		branch, _ := onDisk(dir, nil, nil, "symbolic-ref", "--quiet", "HEAD")
 		return Head{Branch: strings.TrimSpace(string(branch)), Commit: strings.TrimSpace(string(commit))}
 	}
 	read := func(dir, name string) string {
@@ -100,11 +100,7 @@ func Environment() []string {
 }
 
 // onDisk runs git in the real checkout at dir.
-func onDisk(dir string, env []string, args ...string) ([]byte, error) {
-	return onDiskWith(nil, dir, env, args...)
-}
-
-func onDiskWith(stdin []byte, dir string, env []string, args ...string) ([]byte, error) {
+func onDisk(dir string, stdin []byte, env []string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(harmless, args)...)
@@ -116,7 +112,7 @@ func onDiskWith(stdin []byte, dir string, env []string, args ...string) ([]byte,
 
 // listIndex runs git ls-files on an index file, for the checkout at root.
 func listIndex(root, index string, args ...string) ([]byte, error) {
-	return onDisk(root, []string{"GIT_INDEX_FILE=" + index}, append([]string{"ls-files", "-z"}, args...)...)
+	return onDisk(root, nil, []string{"GIT_INDEX_FILE=" + index}, append([]string{"ls-files", "-z"}, args...)...)
 }
 
 // OnlyRefreshed reports whether index lists just what the workspace's does.

@@ -35,7 +35,7 @@ func WriteOverlooking(root string, names []string, file string) (err error) {
 	}
 	err = overlook(func(stdin []byte, args ...string) ([]byte, error) {
 		// A split index would have its other half written among the user's files.
-		return onDiskWith(stdin, root, []string{"GIT_INDEX_FILE=" + file}, append([]string{"-c", "core.splitIndex=false"}, args...)...)
+		return onDisk(root, stdin, []string{"GIT_INDEX_FILE=" + file}, append([]string{"-c", "core.splitIndex=false"}, args...)...)
 	}, names)
 	return errors.Join(err, keepTime())
 }

@@ -38,14 +38,10 @@ type Host struct {
 	waiting map[int]chan reply
 }
 
-// Start returns once a helper has made the mounts, in order.
-// It may put a file in scratch, which must last as long as the helper.
-func (p *Program) Start(ctx context.Context, scratch string, mounts []Mount) (*Host, error) {
-	return p.StartConfined(ctx, scratch, mounts, nil)
-}
-
-// StartConfined is Start for a helper that then enters a jail, with all its commands.
-func (p *Program) StartConfined(ctx context.Context, scratch string, mounts []Mount, spec *jail.Spec) (*Host, error) {
+// Start returns once a helper has made the mounts, in order. With a spec, it has then
+// entered that jail, with all its commands. It may put a file in scratch, which must
+// last as long as the helper.
+func (p *Program) Start(ctx context.Context, scratch string, mounts []Mount, spec *jail.Spec) (*Host, error) {
 	self, err := p.locate(scratch)
 	if err != nil {
 		return nil, err
@@ -79,11 +75,10 @@ func (p *Program) StartConfined(ctx context.Context, scratch string, mounts []Mo
 	h.send(setup{h.token, mounts, spec})
 	select {
 	case r := <-ready:
-		if r.Err == "" {
+		if err = r.err(); err == nil {
 			h.Env = r.Env
 			return h, nil
 		}
-		err = errors.New(r.Err)
 	case <-h.done:
 		err = fmt.Errorf("the view's process ended at once (%s)", cmd.ProcessState)
 	case <-ctx.Done():
@@ -133,6 +128,13 @@ func (h *Host) request(r request) (id int, answer chan reply) {
 	return r.ID, answer
 }
 
+func (r reply) err() error {
+	if r.Err == "" {
+		return nil
+	}
+	return errors.New(r.Err)
+}
+
 // ask returns only an error if the helper is gone.
 func (h *Host) ask(r request) reply {
 	defer h.resumeOrKill().Stop()
@@ -161,10 +163,7 @@ func (h *Host) Reread() { h.ask(request{Action: actReread}) }
 
 // Hide makes the jail hide what has come to need it since it was entered.
 func (h *Host) Hide(rules []jail.Rule) error {
-	if r := h.ask(request{Action: actHide, Hide: rules}); r.Err != "" {
-		return errors.New(r.Err)
-	}
-	return nil
+	return h.ask(request{Action: actHide, Hide: rules}).err()
 }
 
 // Run returns when the command ends. If ctx ends first, the command and all it
@@ -175,10 +174,7 @@ func (h *Host) Run(ctx context.Context, c Command) (Result, error) {
 	for cancelled := ctx.Done(); ; {
 		select {
 		case r := <-answer:
-			if r.Err != "" {
-				return r.Result, errors.New(r.Err)
-			}
-			return r.Result, nil
+			return r.Result, r.err()
 		case <-cancelled:
 			cancelled = nil
 			defer h.resumeOrKill().Stop()
