@@ -43,6 +43,16 @@ func Nearest(word string, known []string) string {
 	return best
 }
 
+// Slip is [Nearest] for a slip of the finger: a word that is over two letters
+// longer or shorter is another word.
+func Slip(word string, known []string) string {
+	near := Nearest(word, known)
+	if extra := len(Fold(word)) - len(Fold(near)); extra < -2 || extra > 2 {
+		return ""
+	}
+	return near
+}
+
 func holds(whole, part string) bool {
 	return len(part) >= 3 && 3*len(part) >= len(whole) && strings.Contains(whole, part)
 }

@@ -69,6 +69,14 @@ func TestNearest(t *testing.T) {
 	}
 }
 
+func TestASlipIsAboutAsLongAsItsWord(t *testing.T) {
+	for word, want := range map[string]string{"MaxStep": "max_steps", "max_steps_1": "max_steps", "steps": "", "max_steps_each": ""} {
+		if got := Slip(word, []string{"max_steps"}); got != want {
+			t.Errorf("Slip(%q) = %q, want %q", word, got, want)
+		}
+	}
+}
+
 func TestClip(t *testing.T) {
 	got := Clip("head"+strings.Repeat("-", 992)+"tail", 39)
 	if want := "head\n[… 992 bytes left out …]\ntail"; got != want {

@@ -96,8 +96,8 @@ func interpret(src source, doc *document) (*Definition, error) {
 func (d *Definition) alertOfMisspeltLimits(h mapping) {
 	for _, p := range h {
 		key := text.Fold(p.key)
-		near := text.Nearest(key, []string{"tools", "disallowedTools", "permissionMode", "permission", "readonly", "sandbox_mode"})
-		if extra := len(key) - len(text.Fold(near)); near != "" && !isKnown(key) && -2 <= extra && extra <= 2 {
+		near := text.Slip(key, []string{"tools", "disallowedTools", "permissionMode", "permission", "readonly", "sandbox_mode"})
+		if near != "" && !isKnown(key) {
 			d.alert(fmt.Sprintf("the key %q limits nothing (did you mean %q?)", text.Line(p.key, 40), near))
 		}
 	}

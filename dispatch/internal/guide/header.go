@@ -1,6 +1,7 @@
 package guide
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -85,11 +86,7 @@ func (h header) text(keys ...string) string {
 
 // spelling returns the key that stands for want, which may be a slip away from it.
 func (h header) spelling(want string) string {
-	near := text.Nearest(want, slices.Collect(maps.Keys(h)))
-	if near == "" || len(near) < len(want)-2 || len(near) > len(want)+2 {
-		return want
-	}
-	return near
+	return cmp.Or(text.Slip(want, slices.Collect(maps.Keys(h))), want)
 }
 
 func (h header) is(key string, want bool) bool {
