@@ -73,17 +73,36 @@ func (s *server) redact(text string) string {
 	password, _ := s.base.User.Password()
 	query := s.base.Query()
 	secrets := slices.Concat(s.key.secrets(), s.secrets, []string{password, query.Get("key"), query.Get("api-key")})
-	// The longest first, so that none is left in part because another lies within it.
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	for _, secret := range secrets {
-		if len(secret) >= 4 { // anything shorter is a placeholder, and part of many words
-			text = strings.ReplaceAll(text, secret, "[key]")
-			if escaped, err := regexp.Compile(anyEscaping(secret)); err == nil {
-				text = escaped.ReplaceAllString(text, "[key]")
-			}
-		}
+	r := s.redaction.Load()
+	if r == nil || !slices.Equal(r.secrets, secrets) {
+		r = newRedaction(secrets)
+		s.redaction.Store(r)
+	}
+	for _, replace := range r.steps {
+		text = replace(text)
 	}
 	return text
+}
+
+// A redaction is compiled once for a list of secrets, which changes only with the key.
+type redaction struct {
+	secrets []string
+	steps   []func(string) string
+}
+
+func newRedaction(secrets []string) *redaction {
+	r := &redaction{secrets: secrets}
+	// The longest first, so that none is left in part because another lies within it.
+	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) }) {
+		if len(secret) < 4 { // a placeholder, and part of many words
+			break
+		}
+		r.steps = append(r.steps, strings.NewReplacer(secret, "[key]").Replace)
+		if escaped, err := regexp.Compile(anyEscaping(secret)); err == nil {
+			r.steps = append(r.steps, func(text string) string { return escaped.ReplaceAllString(text, "[key]") })
+		}
+	}
+	return r
 }
 
 // anyEscaping is an expression for a secret as a server may quote it from an address,

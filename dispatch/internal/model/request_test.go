@@ -236,4 +236,8 @@ func TestASecretIsRemovedHoweverAServerEscapesIt(t *testing.T) {
 			t.Errorf("%s gives %s", quoted, got)
 		}
 	}
+	s.key.key = "next/key"
+	if got := s.redact("bad next%2Fkey!"); got != "bad [key]!" {
+		t.Errorf("a renewed key gives %s", got)
+	}
 }

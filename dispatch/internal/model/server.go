@@ -23,6 +23,7 @@ type server struct {
 	secrets []string // among the headers and the query
 	traffic *traffic
 
+	redaction   atomic.Pointer[redaction]
 	hasAnswered atomic.Bool
 	isOllama    atomic.Bool
 	installed   installed
