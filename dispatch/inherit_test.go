@@ -3,6 +3,8 @@ package dispatch
 import (
 	"fmt"
 	"testing"
+
+	"agentd/internal/modeltest"
 )
 
 func followUp(b *Batch, i int, prompt string) Task {
@@ -71,4 +73,18 @@ func TestACommandsOutputDoesNotShowThatAFileWasEmptied(t *testing.T) {
 		g.apply(all(last))
 		g.wantFile("f", want)
 	}
+}
+
+func TestAWriteBesideAReadDoesNotKnowThatTheFileWasEmptied(t *testing.T) {
+	g := newRig(t, "", func(r *modeltest.Request) modeltest.Reply {
+		if lastLine(r) != "both" {
+			return obey(r)
+		}
+		return calls(r, call("read_file", args{"file_path": "f"}), call("write_file", args{"file_path": "f", "content": "one\ntwo\nthree\n"}))
+	})
+	g.write("f", "one\ntwo\n")
+	b := g.run("1 OK / 0 FAIL", Request{Tasks: prompts("read f")})
+	g.write("f", "")
+	g.apply(all(g.run("1 OK / 0 FAIL", Request{Tasks: []Task{followUp(b, 0, "both")}})))
+	g.wantFile("f", "three\n")
 }

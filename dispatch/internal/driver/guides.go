@@ -13,6 +13,7 @@ import (
 	"agentd/dispatch/internal/guide"
 	"agentd/dispatch/internal/model"
 	"agentd/dispatch/internal/tool"
+	"agentd/workspace"
 )
 
 // When an agent is given what package guide has found.
@@ -100,8 +101,8 @@ func (a *Attempt) guidesFor(paths []string) string {
 	return "The project's own instructions for these files. They hold for edits that you have made already, too.\n" + prompt
 }
 
-// guidesAfter is what to add to the result of a call.
-func (a *Attempt) guidesAfter(ctx context.Context, results []tool.Result) string {
+// guidesAfter is what to add to the result of a call. change returns the draft's.
+func (a *Attempt) guidesAfter(ctx context.Context, results []tool.Result, change func() workspace.Change) string {
 	var paths []string
 	for _, r := range results {
 		switch {
@@ -109,8 +110,7 @@ func (a *Attempt) guidesAfter(ctx context.Context, results []tool.Result) string
 		case r.Call.Class == tool.Runs:
 			paths = append(paths, slices.DeleteFunc(namedFiles(ctx, a.log.draft, r.Call.Command), a.isAbsent)...)
 			// A script or a formatter changes files that its line does not name.
-			change := a.log.draft.Change()
-			for _, e := range change[:min(len(change), maxNamed)] {
+			for _, e := range change()[:min(len(change()), maxNamed)] {
 				paths = append(paths, e.Path)
 			}
 		case r.Call.Name == "skill":

@@ -19,10 +19,6 @@ import (
 // work, and how often an answer that does not fit its schema does.
 const maxSendBacks = 2
 
-// A task waits for its model on top of converse, step, next and complete, and decodes
-// the reply there. What they do before and after is in functions of its own, which keeps
-// their frames small. A stack that passes 16 kB doubles, for each of a thousand tasks.
-
 // converse works until the agent has stopped and its work is accepted. What to
 // do next follows from the transcript alone, so a resumed task needs no other path.
 func (a *Attempt) converse(ctx context.Context) error {

@@ -92,10 +92,7 @@ func (l *worklog) showed(ctx context.Context, c *tool.Call, result string) (rema
 			l.draft.Shown(path, result)
 		}
 	case c.Name == "read_file" && !path.IsAbs(c.Path):
-		l.draft.Shown(c.Path, result)
-		if f, _ := l.draft.Peek(c.Path); f != nil && len(f.Data) == 0 {
-			_, _ = l.draft.Read(c.Path) // the result says that it is empty, which no quote can show
-		}
+		tool.NoteRead(l.draft, c.Path, result)
 	case c.Class == tool.Edits && l.draft.Shown(c.Path, ""):
 		return "\nThe file also holds changes by others that you have not seen. They were kept."
 	}

@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"encoding/json"
 	"slices"
 
 	"agentd/dispatch/internal/journal"
@@ -66,18 +65,6 @@ func (c *chat) remindOfRepeats() error {
 	return c.log.commit()
 }
 
-// gist is a call's arguments in one order, without the words on what it is for,
-// which a model varies while it repeats itself.
-func gist(args string) string {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal([]byte(args), &fields) != nil {
-		return args
-	}
-	delete(fields, "description")
-	delete(fields, "explanation")
-	return tool.JSON(fields)
-}
-
 // repeatedFailure finds a call that has failed maxRepeats times since the model was
 // last spoken to. A success starts the count again if that call is a new one: a test
 // that fails after each of several edits is progress, but a failing edit between
@@ -101,7 +88,7 @@ func repeatedFailure(transcript []journal.Entry) (call callKey, result string, f
 		switch key := calls[m.ToolCallID]; {
 		case m.Role != "tool":
 		case m.IsError:
-			key.args = gist(key.args)
+			key.args = tool.Gist(key.args)
 			if failures[key]++; failures[key] >= maxRepeats {
 				return key, m.Text, true
 			}

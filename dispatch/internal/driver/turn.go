@@ -78,6 +78,7 @@ func (t *turn) reportAll(ctx context.Context) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
+	change := sync.OnceValue(t.log.draft.Change)
 	for i, result := range t.results {
 		report := *result
 		for n, part := range parts[i] {
@@ -86,7 +87,7 @@ func (t *turn) reportAll(ctx context.Context) error {
 			}
 		}
 		if parts[i] != nil {
-			report.Text = t.ran[i].Join(parts[i]) + t.guidesAfter(ctx, parts[i])
+			report.Text = t.ran[i].Join(parts[i]) + t.guidesAfter(ctx, parts[i], change)
 		}
 		t.log.say(report)
 		t.log.tell(batch.Event{Kind: "tool_result", Tool: t.asked[i].Name, Text: text.Clip(report.Text, eventBytes)})

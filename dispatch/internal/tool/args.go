@@ -121,6 +121,19 @@ type purpose struct {
 	Description string `json:"description,omitempty" also:"explanation"`
 }
 
+// Gist is a call's arguments in one order and without its purpose, which a model
+// varies while it repeats itself.
+func Gist(args string) string {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal([]byte(args), &fields) != nil {
+		return args
+	}
+	for name := range fieldsOf(new(purpose)) {
+		delete(fields, name)
+	}
+	return JSON(fields)
+}
+
 // JSON encodes v for a model or a hook, leaving <, > and & as they are.
 func JSON(v any) string {
 	data, err := text.JSON(v)

@@ -134,12 +134,26 @@ func (r reading) inDraft(d *workspace.Draft, name string, limit int) (string, er
 	return out, err
 }
 
+const emptyFile = "(empty file)"
+
+// NoteRead tells the draft what the result of a read showed. It is for the end of
+// the turn, since the model wrote the turn's other calls without that result.
+func NoteRead(d *workspace.Draft, path, result string) {
+	if !d.Shown(path, result) || !strings.Contains(result, emptyFile) {
+		return
+	}
+	// No quote can show that a file is empty. A later call may have filled it again.
+	if f, _ := d.Peek(path); f != nil && len(f.Data) == 0 {
+		_, _ = d.Read(path)
+	}
+}
+
 const notUTF8 = "(a form such as ‹E9› stands for a byte of a file whose encoding is not UTF-8, or not throughout; an edit of that file keeps it)\n"
 
 // page numbers the lines that were asked for, as far as they fit in limit bytes.
 func (r reading) page(name, content string, limit int) (string, error) {
 	if content == "" {
-		return "(empty file)", nil
+		return emptyFile, nil
 	}
 	first, count := max(r.Offset, 1), cmp.Or(r.Limit, math.MaxInt)
 	var out strings.Builder
