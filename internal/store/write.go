@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"runtime"
 )
 
 // maxGroup bounds a commit, so that the first write of a burst does not wait
@@ -36,6 +37,9 @@ func (db *DB) writer() {
 	var group []write
 	for first := range db.writes {
 		group = append(group[:0], first)
+		// A send runs the writer next, ahead of the tasks that are about to write too.
+		// A commit costs more than most writes, so it lets them join this one.
+		runtime.Gosched()
 		for len(group) < maxGroup && len(db.writes) > 0 {
 			group = append(group, <-db.writes)
 		}
@@ -111,20 +115,30 @@ func (tx *Tx) isolate(apply func(*Tx) error) (lost bool, err error) {
 // Exec runs one statement. It stays prepared for the life of the DB, so
 // values belong in args and never in query.
 func (tx *Tx) Exec(query string, args ...any) (sql.Result, error) {
-	stmt, ok := tx.prepared[query]
-	if !ok {
-		var err error
-		if stmt, err = tx.conn.PrepareContext(context.Background(), query); err != nil {
-			return nil, err
-		}
-		tx.prepared[query] = stmt
+	stmt, err := tx.prepare(query)
+	if err != nil {
+		return nil, err
 	}
 	return stmt.Exec(args...)
 }
 
-// QueryRow reads one row, with the transaction's own writes in view.
+// QueryRow reads one row, with the transaction's own writes in view. Its
+// statement stays prepared too.
 func (tx *Tx) QueryRow(query string, args ...any) *sql.Row {
-	return tx.conn.QueryRowContext(context.Background(), query, args...)
+	stmt, err := tx.prepare(query)
+	if err != nil {
+		return tx.conn.QueryRowContext(context.Background(), query, args...) // which holds the same error
+	}
+	return stmt.QueryRow(args...)
+}
+
+func (tx *Tx) prepare(query string) (stmt *sql.Stmt, err error) {
+	if stmt = tx.prepared[query]; stmt == nil {
+		if stmt, err = tx.conn.PrepareContext(context.Background(), query); err == nil {
+			tx.prepared[query] = stmt
+		}
+	}
+	return stmt, err
 }
 
 // Shrink gives the pages of deleted rows back to the file system.
