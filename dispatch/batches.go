@@ -28,7 +28,7 @@ func (e *Engine) Wait(ctx context.Context, id string) (*Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := b.Wait(ctx); err != nil {
+	if err := b.Wait(ctx); err != nil {
 		return nil, err
 	}
 	if follower(b) == "" {
@@ -97,11 +97,11 @@ func (e *Engine) Cancel(ctx context.Context, batchID, taskID string) (*Batch, er
 	if err != nil {
 		return nil, err
 	}
-	if _, err := b.Cancel(ctx, taskID); err != nil {
+	if err := b.Cancel(ctx, taskID); err != nil {
 		return nil, err
 	}
 	if next := e.batches.Live(follower(b)); next != nil && taskID == "" {
-		if _, err := next.Cancel(ctx, ""); err != nil {
+		if err := next.Cancel(ctx, ""); err != nil {
 			return nil, err
 		}
 		return e.Wait(ctx, batchID)

@@ -116,7 +116,7 @@ func (j *job) begin(w *journal.Write, attempts []*driver.Attempt, warnings []str
 func (j *job) settle(ctx context.Context) {
 	e, b := j.engine, j.Batch
 	state := Interrupted
-	if b.Snapshot().Tally.Interrupted == 0 {
+	if b.Tally().Interrupted == 0 {
 		goesOn := false
 		err := b.Guard(func() (err error) {
 			goesOn, err = j.nextStage(ctx)

@@ -24,7 +24,7 @@ func (e *Engine) Resume(ctx context.Context, c *Client, req Resumption) (*Batch,
 			return snapshot, err
 		}
 		// Settling may need the batch's pin, so its end is awaited without it.
-		if _, err := settling.Wait(ctx); err != nil {
+		if err := settling.Wait(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -87,12 +87,13 @@ func (s *server) start(c *call, given any, background bool, submit func(context.
 	if err != nil {
 		return nil, err
 	}
+	id := b.ID // b holds every task, and should not be kept while they run
 	if background {
 		// The client's token dies with the answer.
 		bar := s.progress.follow(b, nil)
 		s.spawn("following a batch", func() {
-			ended, err := s.engine.Wait(s.ctx, b.ID)
-			s.progress.finish(b.ID, bar, ended)
+			ended, err := s.engine.Wait(s.ctx, id)
+			s.progress.finish(id, bar, ended)
 			if err == nil && c.command {
 				s.announceEnd(ended)
 			}
@@ -102,13 +103,13 @@ func (s *server) start(c *call, given any, background bool, submit func(context.
 
 	bar := s.progress.follow(b, token)
 	c.release()
-	ended, err := s.engine.Wait(c.ctx, b.ID)
+	ended, err := s.engine.Wait(c.ctx, id)
 	if err != nil && c.ctx.Err() != nil && s.hostCtx.Err() == nil {
-		ended, err = s.engine.Cancel(s.hostCtx, b.ID, "")
+		ended, err = s.engine.Cancel(s.hostCtx, id, "")
 	}
-	s.progress.finish(b.ID, bar, ended)
+	s.progress.finish(id, bar, ended)
 	if err != nil {
-		return nil, fmt.Errorf("batch %s: %w", b.ID, err)
+		return nil, fmt.Errorf("batch %s: %w", id, err)
 	}
 	if c.command {
 		s.announceEnd(ended)

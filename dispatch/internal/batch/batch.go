@@ -75,6 +75,13 @@ func (b *Batch) State() journal.BatchState {
 	return b.state
 }
 
+// Tally counts the submitted tasks.
+func (b *Batch) Tally() Tally {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.tally
+}
+
 // Revise changes the batch's own state, records it and then tells the clients.
 // If it cannot be recorded, the change stands in memory all the same.
 func (b *Batch) Revise(change func(*journal.BatchState)) error {
@@ -160,15 +167,15 @@ func (b *Batch) noTask(id string) error {
 	return journal.Invalid("batch %s has no task %q (see agentd show %s)", b.ID, id, b.ID)
 }
 
-// Wait returns the batch once it has settled.
-func (b *Batch) Wait(ctx context.Context) (*Snapshot, error) { return b.await(ctx, b.done) }
+// Wait returns once the batch has settled.
+func (b *Batch) Wait(ctx context.Context) error { return await(ctx, b.done) }
 
-func (b *Batch) await(ctx context.Context, done <-chan struct{}) (*Snapshot, error) {
+func await(ctx context.Context, done <-chan struct{}) error {
 	select {
 	case <-done:
-		return b.Snapshot(), nil
+		return nil
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 }
 

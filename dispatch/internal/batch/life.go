@@ -14,7 +14,7 @@ import (
 // A Run is one stretch of a task, from the queue to an end. A resume makes another.
 type Run struct {
 	Task  *Task
-	First journal.Progress // where it starts
+	First *journal.Progress // where it starts; once it is queued, the task has that
 
 	// Set when it is queued.
 	Context context.Context
@@ -34,7 +34,7 @@ func (b *Batch) Begin(ctx context.Context, w *journal.Write, state journal.Batch
 	b.settle = func() { settle(ctx) }
 	b.done = make(chan struct{})
 	for _, r := range runs {
-		b.place(r.Task, r.First)
+		b.place(r.Task, *r.First)
 	}
 	// It is in memory before it is in the records, where it would read as interrupted.
 	b.registry.keep(b)
@@ -66,7 +66,9 @@ func (b *Batch) queue(ctx context.Context, runs []*Run) {
 		r.Context, r.Cancel = context.WithCancelCause(ctx)
 		r.done = make(chan struct{})
 		r.Task.run = r
-		if b.place(r.Task, r.First); r.Task.Parent == nil {
+		b.place(r.Task, *r.First)
+		r.First = nil
+		if r.Task.Parent == nil {
 			b.open++
 		}
 		b.emit(r.Task, Event{Kind: "queued"})
@@ -81,6 +83,7 @@ func (r *Run) End(p journal.Progress, events []Event, saved bool, leave func()) 
 	defer b.mu.Unlock()
 	b.registry.running.Add(-1)
 	r.Task.publish(p, append(events, Event{Kind: "finished"}), "")
+	r.Task.run = nil
 	leave()
 	b.unsaved = b.unsaved || !saved
 	close(r.done)
@@ -134,7 +137,7 @@ func (b *Batch) Finish(state journal.State, leave func()) {
 
 // Cancel stops one task, or with no taskID all of them, children included. It
 // returns once they have really stopped.
-func (b *Batch) Cancel(ctx context.Context, taskID string) (*Snapshot, error) {
+func (b *Batch) Cancel(ctx context.Context, taskID string) error {
 	b.mu.Lock()
 	tasks := b.tasks
 	done := b.done
@@ -142,12 +145,12 @@ func (b *Batch) Cancel(ctx context.Context, taskID string) (*Snapshot, error) {
 		t := b.byID[taskID]
 		if t == nil {
 			b.mu.Unlock()
-			return nil, b.noTask(taskID)
+			return b.noTask(taskID)
 		}
 		tasks = []*Task{t}
-		if t.run == nil || t.progress.Ended() {
+		if t.run == nil {
 			b.mu.Unlock()
-			return b.Snapshot(), nil
+			return nil
 		}
 		// The end of the last task is that of the batch, unless a check follows.
 		terms := b.state.Terms
@@ -165,7 +168,7 @@ func (b *Batch) Cancel(ctx context.Context, taskID string) (*Snapshot, error) {
 		b.stop(journal.Cancellation())
 	}
 	b.mu.Unlock()
-	return b.await(ctx, done)
+	return await(ctx, done)
 }
 
 // Cancelled reports whether the whole batch was cancelled while it ran.

@@ -24,7 +24,7 @@ type Task struct {
 	activity string
 	wait     *Wait
 	since    time.Time // when progress.Duration was last true, while it runs
-	run      *Run      // the latest; nil for a task that was only read from the records
+	run      *Run      // nil unless it is queued or at work
 }
 
 // Root is the submitted task that t works for, or t itself.

@@ -144,7 +144,7 @@ func (d *Driver) newTask(w *journal.Write, k *batch.Lookup, parent *Attempt, id 
 	}
 	a := d.ready(t, parent, first)
 	a.excerpts = s.Context
-	w.AddTask(d.Batch.ID, journal.Task{ID: t.ID, Parent: parentID, Session: t.Session, Spec: t.Spec, Progress: a.run.First}, s.Context)
+	w.AddTask(d.Batch.ID, journal.Task{ID: t.ID, Parent: parentID, Session: t.Session, Spec: t.Spec, Progress: *a.run.First}, s.Context)
 	return a, nil
 }
 
@@ -175,7 +175,7 @@ func (d *Driver) continueSession(t *batch.Task, id string, earlier []*batch.Task
 func (d *Driver) Retry(w *journal.Write, t *batch.Task) (_ *Attempt, err error) {
 	a := d.ready(t, nil, t.Progress())
 	a.excerpts, err = d.Batches.Journal.Context(t.ID)
-	w.SetProgress(t.ID, a.run.First)
+	w.SetProgress(t.ID, *a.run.First)
 	return a, err
 }
 
@@ -198,6 +198,6 @@ func (d *Driver) ready(t *batch.Task, parent *Attempt, p journal.Progress) *Atte
 			a.note(fmt.Sprintf("agent %q calls no model, so effort has no effect on it", p.Agent))
 		}
 	}
-	a.run = &batch.Run{Task: t, First: p}
+	a.run = &batch.Run{Task: t, First: &p}
 	return a
 }

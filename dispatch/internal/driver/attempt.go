@@ -20,8 +20,8 @@ type Attempt struct {
 	task           *batch.Task
 	parent         *Attempt
 	excerpts       []journal.Excerpt
-	sharedExcerpts int        // how many of the first excerpts its siblings have too
-	run            *batch.Run // apart, because its task keeps it for longer than the attempt lives
+	sharedExcerpts int // how many of the first excerpts its siblings have too
+	run            *batch.Run
 
 	// Set when it starts, so that a queued task costs little.
 	slot     shownSlot
@@ -35,7 +35,7 @@ type Attempt struct {
 
 func (a *Attempt) execute(slot Slot) {
 	a.slot = shownSlot{slot, a.task}
-	a.log = &worklog{task: a.task, records: a.Batches.Journal, progress: a.run.First, lap: time.Now()}
+	a.log = &worklog{task: a.task, records: a.Batches.Journal, progress: a.task.Progress(), lap: time.Now()}
 	ctx := a.run.Context
 	err := context.Cause(ctx)
 	if err == nil {

@@ -35,7 +35,7 @@ func (f *family) revive(w *journal.Write, child *batch.Task) *Attempt {
 		return nil
 	}
 	again := f.ready(child, f.Attempt, p)
-	w.SetProgress(child.ID, again.run.First)
+	w.SetProgress(child.ID, *again.run.First)
 	return again
 }
 

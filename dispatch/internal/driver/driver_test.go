@@ -67,7 +67,7 @@ func drive(t *testing.T, check string, commands ...string) []batch.Result {
 	}
 	must(b.Begin(t.Context(), &w, b.State(), Runs(attempts), func(context.Context) { b.Finish(journal.Done, func() {}) }))
 	d.Launch(attempts)
-	_, err = b.Wait(t.Context())
+	err = b.Wait(t.Context())
 	must(err)
 	stored, err := batches.Load(b.ID)
 	must(err)

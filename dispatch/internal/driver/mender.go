@@ -15,8 +15,8 @@ func (d *Driver) NewMender(w *journal.Write, spec journal.TaskSpec, bases []stri
 		return nil, err
 	}
 	a.run.First.Bases = bases
-	journal.SavedDraft(nil).Update(w, a.task.ID, seed, &a.run.First)
-	w.SetProgress(a.task.ID, a.run.First)
+	journal.SavedDraft(nil).Update(w, a.task.ID, seed, a.run.First)
+	w.SetProgress(a.task.ID, *a.run.First)
 	return a, nil
 }
 
