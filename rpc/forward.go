@@ -58,12 +58,7 @@ func (f *forwarder) run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { _ = daemon.Close() })()
 	go f.upstream(daemon, first)
 
-	for answers := wire.NewReader(daemon, clientLimits().Frame); ; {
-		body, err := answers.Next()
-		if err != nil || f.write(body) != nil {
-			break
-		}
-	}
+	f.downstream(wire.NewReader(daemon, clientLimits().Frame))
 	switch {
 	case f.exited.Load() && !f.shutdown.Load():
 		return errNoShutdown
@@ -75,10 +70,30 @@ func (f *forwarder) run(ctx context.Context) error {
 
 var errNoShutdown = errors.New("the editor sent exit without shutdown")
 
-func (f *forwarder) write(body []byte) error {
+// downstream passes the daemon's frames on. Events come many at a time, and those
+// that came together leave in one write.
+func (f *forwarder) downstream(daemon *wire.Reader) {
+	const enough = 64 << 10
+	for err := error(nil); err == nil; {
+		var frames, body []byte
+		for more := true; more; more = daemon.More() && len(frames) < enough {
+			if body, err = daemon.Next(); err != nil {
+				break
+			}
+			frames = wire.AppendFrame(frames, body)
+		}
+		if len(frames) > 0 && f.writeFrames(frames) != nil {
+			return
+		}
+	}
+}
+
+func (f *forwarder) write(body []byte) error { return f.writeFrames(wire.AppendFrame(nil, body)) }
+
+func (f *forwarder) writeFrames(frames []byte) error {
 	f.writing.Lock()
 	defer f.writing.Unlock()
-	_, err := f.editor.Write(wire.AppendFrame(nil, body))
+	_, err := f.editor.Write(frames)
 	return err
 }
 

@@ -35,10 +35,6 @@ type Conn struct {
 	lastID atomic.Uint64
 }
 
-type handler func(*jsonrpc2.Request)
-
-func (h handler) Handle(_ context.Context, _ *jsonrpc2.Conn, r *jsonrpc2.Request) { h(r) }
-
 // NewConn starts reading from conn. It calls handle for one request or
 // notification at a time, in order; Params is never nil. While handle runs no
 // answer is read, so it must not wait for one.
@@ -53,11 +49,11 @@ func NewConn(conn io.ReadWriteCloser, limits Limits, handle func(*Conn, *jsonrpc
 	}
 	ready := make(chan struct{})
 	defer close(ready)
-	c.rpc = jsonrpc2.NewConn(context.Background(), c.stream,
-		handler(func(r *jsonrpc2.Request) {
-			<-ready
-			handle(c, r)
-		}),
+	c.stream.handle = func(r *jsonrpc2.Request) {
+		<-ready
+		handle(c, r)
+	}
+	c.rpc = jsonrpc2.NewConn(context.Background(), c.stream, nil,
 		jsonrpc2.OnRecv(c.stream.onRecv), jsonrpc2.OnSend(c.stream.onSend),
 		jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
 	return c

@@ -74,6 +74,9 @@ func (r *Reader) Next() ([]byte, error) {
 	return body, nil
 }
 
+// More reports whether some of the next frame has come already.
+func (r *Reader) More() bool { return r.in.Buffered() > 0 }
+
 func tooLarge(size, limit int64) *jsonrpc2.Error {
 	return Errorf(jsonrpc2.CodeInvalidRequest,
 		"a message of %d bytes is over the limit of %d MiB for a frame: send less at a time", size, limit>>20)

@@ -11,13 +11,15 @@ import (
 
 // stream is the jsonrpc2.ObjectStream. jsonrpc2 routes by envelope, yet decodes
 // and encodes every body several times over. So the stream shows it only the
-// envelopes, and the bodies travel through its OnRecv and OnSend hooks.
+// envelopes, and the bodies travel through its OnRecv and OnSend hooks. The peer's
+// requests need no routing, and go straight to handle.
 type stream struct {
 	conn   io.Closer
 	frames *Reader
 	out    *Outbox
 	limits Limits
 	end    func() // the peer has nothing more to say
+	handle func(*jsonrpc2.Request)
 	closed chan struct{}
 
 	// Only the reading goroutine uses these.
@@ -39,7 +41,26 @@ type batchArray struct {
 	missing int
 }
 
+// ReadObject handles requests until an answer comes, and returns that.
 func (s *stream) ReadObject(v any) error {
+	for {
+		m, err := s.next()
+		if err != nil {
+			return err
+		}
+		if m.Method == "" {
+			s.current = m
+			return json.Unmarshal(envelope(m.ID, "result", []byte("null")), v)
+		}
+		r := &jsonrpc2.Request{Method: m.Method, Params: &m.Params, Notif: m.ID == nil}
+		if m.ID != nil {
+			r.ID = *m.ID
+		}
+		s.handle(r)
+	}
+}
+
+func (s *stream) next() (Message, error) {
 	for len(s.unread) == 0 {
 		body, err := s.frames.Next()
 		if refusal, ok := errors.AsType[*jsonrpc2.Error](err); ok {
@@ -50,16 +71,13 @@ func (s *stream) ReadObject(v any) error {
 			// An error here would make jsonrpc2 drop the answers still to come.
 			s.end()
 			<-s.closed
-			return io.EOF
+			return Message{}, io.EOF
 		}
 		s.sift(Parse(body, s.limits.Depth))
 	}
-	s.current, s.unread = s.unread[0], s.unread[1:]
-	bare := envelope(s.current.ID, "result", []byte("null"))
-	if s.current.Method != "" {
-		bare = encodeRequest(s.current.ID, s.current.Method, nil)
-	}
-	return json.Unmarshal(bare, v)
+	m := s.unread[0]
+	s.unread = s.unread[1:]
+	return m, nil
 }
 
 // sift answers the invalid messages of a frame, and keeps the rest to be read.
@@ -92,12 +110,10 @@ func (s *stream) sift(messages []Message, array bool) {
 	}
 }
 
-func (s *stream) onRecv(request *jsonrpc2.Request, response *jsonrpc2.Response) {
+func (s *stream) onRecv(_ *jsonrpc2.Request, response *jsonrpc2.Response) {
 	m := s.current
 	s.current = Message{}
 	switch {
-	case response == nil:
-		request.Params = &m.Params
 	case m.Error != nil:
 		response.Result, response.Error = nil, m.Error
 	case m.Result != nil:
