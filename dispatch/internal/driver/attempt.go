@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"agentd/dispatch/internal/agent"
 	"agentd/dispatch/internal/batch"
@@ -35,7 +34,7 @@ type Attempt struct {
 
 func (a *Attempt) execute(slot Slot) {
 	a.slot = shownSlot{slot, a.task}
-	a.log = &worklog{task: a.task, records: a.Batches.Journal, progress: a.task.Progress(), lap: time.Now()}
+	a.log = newWorklog(a.task, a.Batches.Journal)
 	ctx := a.run.Context
 	err := context.Cause(ctx)
 	if err == nil {

@@ -24,7 +24,7 @@ type chat struct {
 
 // complete makes one model call within the budget, and counts what it cost. The
 // task holds no slot while it waits for the budget or the provider.
-func (c *chat) complete(ctx context.Context, req model.Request, stream bool) (model.Reply, error) {
+func (c *chat) complete(ctx context.Context, req model.Request, stream bool) (*model.Reply, error) {
 	req.Group = c.log.task.Batch.ID
 	req.Effort = c.log.progress.Effort
 	req.Started = c.log.progress.Usage.Requests > 0
@@ -36,7 +36,7 @@ func (c *chat) complete(ctx context.Context, req model.Request, stream bool) (mo
 			c.slot.park(batch.Wait{Reason: "budget", Message: "what is left of the budget is set aside for other tasks"})
 		})
 		if err != nil {
-			return model.Reply{}, err
+			return &model.Reply{}, err
 		}
 	}
 	reply, err := c.model.Complete(ctx, req, c.observer(ctx, stream))
@@ -46,7 +46,7 @@ func (c *chat) complete(ctx context.Context, req model.Request, stream bool) (mo
 	if err != nil && !errors.Is(err, model.ErrOverflow) && !errors.Is(err, errCorrected) {
 		err = journal.Fail(journal.CodeProvider, "%v", err)
 	}
-	return reply, err
+	return &reply, err
 }
 
 func (c *chat) observer(ctx context.Context, stream bool) model.Observer {

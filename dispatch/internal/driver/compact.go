@@ -20,7 +20,10 @@ Keep the user's requests, what was learned (exact paths, names and lines), the f
 
 // next makes the next model call. It compacts the history before it
 // would overflow, and again if the server says that it did.
-func (c *chat) next(ctx context.Context) (reply model.Reply, err error) {
+//
+// The reply goes up by pointer, as a task decodes it on top of these frames. With a
+// copy in each, most stacks passed 16 kB and doubled.
+func (c *chat) next(ctx context.Context) (reply *model.Reply, err error) {
 	if err := c.makeRoom(ctx); err != nil {
 		return reply, err
 	}

@@ -131,7 +131,7 @@ func (a *Attempt) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return a.takeReply(&reply)
+	return a.takeReply(reply)
 }
 
 // takeReply adds a reply to the transcript, or what the model must do better.

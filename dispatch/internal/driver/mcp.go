@@ -133,11 +133,11 @@ var namesTools = text.Pattern(`(?i)schema|tools\b|function_?declarations|mcp__`)
 // nextReply makes the next model call, with the tools as they are now. Providers
 // refuse schemas for more reasons than can be foreseen. If one seems to, the batch
 // goes on with no MCP tool in its requests: all are then looked up.
-func (a *Attempt) nextReply(ctx context.Context) (model.Reply, error) {
+func (a *Attempt) nextReply(ctx context.Context) (*model.Reply, error) {
 	for {
 		var err error
 		if a.chat.toolset, err = a.equip(ctx); err != nil {
-			return model.Reply{}, err
+			return nil, err
 		}
 		reply, err := a.chat.next(ctx)
 		if err == nil || ctx.Err() != nil || !a.chat.toolset.sendsMCP || !isRefusal().MatchString(err.Error()) || !namesTools().MatchString(err.Error()) {

@@ -33,6 +33,10 @@ type worklog struct {
 	reports sync.Mutex // guards progress.Findings while the calls of a stage overlap
 }
 
+func newWorklog(t *batch.Task, records *journal.Journal) *worklog {
+	return &worklog{task: t, records: records, progress: t.Progress(), lap: time.Now()}
+}
+
 func (l *worklog) say(m model.Message) {
 	l.transcript = append(l.transcript, journal.Entry{Task: l.task.ID, Message: m})
 }
@@ -103,6 +107,8 @@ func (l *worklog) respond(m model.Message) {
 // history is what the model sees: the newest summary, then the entries that it
 // does not replace. places gives each message's index in the transcript.
 func (l *worklog) history() (messages []model.Message, places []int) {
+	messages = make([]model.Message, 0, len(l.transcript))
+	places = make([]int, 0, len(l.transcript))
 	from := 0
 	for i, en := range l.transcript {
 		if en.Replaces > 0 {
