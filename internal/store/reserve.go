@@ -3,6 +3,7 @@ package store
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"os"
 	"sync"
 
@@ -70,13 +71,9 @@ func (r *Reserve) KeepUp() {
 	}
 	defer f.Close()
 	// Zeros would take no room where the file system compresses.
-	noise := make([]byte, reserveStep)
-	_, _ = rand.Read(noise)
-	for err == nil && r.size < wanted {
-		var n int
-		n, err = f.Write(noise)
-		r.size += int64(n)
-	}
+	steps := (wanted - r.size + reserveStep - 1) / reserveStep
+	n, _ := io.CopyN(f, rand.Reader, steps*reserveStep)
+	r.size += n
 }
 
 // Free is [DB.Write] for a deletion of a megabyte or so. On a full disk it gives

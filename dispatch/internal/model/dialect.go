@@ -1,9 +1,11 @@
 package model
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"strings"
+	"unicode/utf8"
 )
 
 // A dialect is one of the three APIs.
@@ -37,6 +39,16 @@ func unmarshal(data []byte, v any) error {
 	return err
 }
 
+// unquote is unmarshal for a value that has been checked as a part of its event.
+// Most deltas are a word with no escape, which needs no second decoder.
+func unquote(data []byte, into *string) error {
+	if data[0] != '"' || bytes.IndexByte(data, '\\') >= 0 || !utf8.Valid(data) {
+		return unmarshal(data, into)
+	}
+	*into = string(data[1 : len(data)-1])
+	return nil
+}
+
 // present reports whether a JSON field has a value that is not empty.
 func present(raw json.RawMessage) bool {
 	switch string(raw) {
@@ -52,7 +64,7 @@ type arguments string
 
 func (a *arguments) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' || data[0] == 'n' {
-		return json.Unmarshal(data, (*string)(a))
+		return unquote(data, (*string)(a))
 	}
 	*a = arguments(data)
 	return nil
@@ -63,7 +75,7 @@ type flexibleText string
 
 func (p *flexibleText) UnmarshalJSON(data []byte) error {
 	if data[0] != '[' {
-		return unmarshal(data, (*string)(p))
+		return unquote(data, (*string)(p))
 	}
 	var parts []struct{ Text, Refusal string }
 	err := unmarshal(data, &parts)

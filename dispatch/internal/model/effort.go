@@ -17,14 +17,12 @@ func efforts() []string {
 
 // nearestEfforts lists what may stand in for a level. High is the one that every
 // reasoning model has, so the search goes towards it, but none never buys more than low.
-func nearestEfforts(level string) []string {
-	return map[string][]string{
-		"none":   {"none", "minimal", "low"},
-		"low":    {"low", "medium", "high"},
-		"medium": {"medium", "high"},
-		"high":   {"high"},
-		"max":    {"max", "xhigh", "high"},
-	}[level]
+var nearestEfforts = map[string][]string{
+	"none":   {"none", "minimal", "low"},
+	"low":    {"low", "medium", "high"},
+	"medium": {"medium", "high"},
+	"high":   {"high"},
+	"max":    {"max", "xhigh", "high"},
 }
 
 // An effortSet has a bit for each of efforts.
@@ -40,7 +38,7 @@ func (o *outgoing) chooseEffort() string {
 	if o.quirks.has(noThinking) {
 		return ""
 	}
-	for _, level := range nearestEfforts(o.Effort) {
+	for _, level := range nearestEfforts[o.Effort] {
 		switch {
 		case o.quirks.refusedEfforts&effortBit(level) != 0:
 		case o.model.efforts != nil && !slices.Contains(o.model.efforts, level):

@@ -95,12 +95,13 @@ func (in *incoming) stop(reason string) error {
 	switch r := strings.ToLower(reason); {
 	case r == "", r == "null":
 		return nil
+	case r == "stop", r == "end_turn": // the usual ones need no expression
+	case r == "tool_calls", r == "tool_use", r == "function_call":
+		in.promised = true
 	case endedByLimit().MatchString(r):
 		in.cut = true
 	case r == "model_context_window_exceeded":
 		return &failure{kind: overflow, message: "the reply filled the context window"}
-	case r == "tool_calls", r == "tool_use", r == "function_call":
-		in.promised = true
 	case endedByFault().MatchString(r):
 		return &failure{kind: transient, message: "the reply ended with " + reason}
 	case endedByFilter().MatchString(r):

@@ -77,7 +77,7 @@ func FuzzParse(f *testing.F) {
 			t.Fatal("no message, so no answer")
 		}
 		for _, m := range messages {
-			out := encodeRequest(m.ID, m.Method, m.Params)
+			out := appendRequest(nil, m.ID, m.Method, m.Params)
 			if m.Invalid != nil {
 				out = Refusal(m.ID, m.Invalid)
 			} else if _, deep := shallow(out, 4); deep || !json.Valid(bytes.TrimSpace(data)) {

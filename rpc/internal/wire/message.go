@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -160,8 +161,8 @@ func envelope(id *jsonrpc2.ID, key string, value []byte) []byte {
 	return append(append(out, value...), '}')
 }
 
-func encodeRequest(id *jsonrpc2.ID, method string, params []byte) []byte {
-	out := append(make([]byte, 0, len(params)+96), `{"jsonrpc":"2.0",`...)
+func appendRequest(dst []byte, id *jsonrpc2.ID, method string, params []byte) []byte {
+	out := append(slices.Grow(dst, len(params)+96), `{"jsonrpc":"2.0",`...)
 	if id != nil {
 		out = append(appendID(append(out, `"id":`...), id), ',')
 	}

@@ -198,7 +198,7 @@ func (o *Outbox) take(resting bool) []*entry {
 
 // write sends the notices a chunk at a time, with waiting messages before each chunk.
 func (o *Outbox) write(notices []*entry) (texts int, err error) {
-	var buf []byte
+	var buf, body []byte
 	for more := true; more; more = len(notices) > 0 {
 		o.mu.Lock()
 		messages := o.messages
@@ -228,7 +228,8 @@ func (o *Outbox) write(notices []*entry) (texts int, err error) {
 			if err != nil {
 				return 0, err
 			}
-			buf = AppendFrame(buf, encodeRequest(nil, e.Method, params))
+			body = appendRequest(body[:0], nil, e.Method, params)
+			buf = AppendFrame(buf, body)
 		}
 		if len(buf) > 0 {
 			if _, err := o.out.Write(buf); err != nil {

@@ -31,7 +31,7 @@ func newPeer(t *testing.T, limits Limits) *peer {
 
 // stall leaves the writer blocked on a message that the test must read first.
 func (p *peer) stall() {
-	p.send(encodeRequest(nil, "m", []byte(`"stall"`)))
+	p.send(appendRequest(nil, nil, "m", []byte(`"stall"`)))
 	synctest.Wait()
 }
 
@@ -77,7 +77,7 @@ func TestTheRestHoldsBackNeitherAnswersNorAFlush(t *testing.T) {
 		p.PostText(notice("a", 2), "y")
 		synctest.Wait()
 		p.PostText(notice("a", 3), "z")
-		p.send(encodeRequest(nil, "m", []byte(`"answer"`)))
+		p.send(appendRequest(nil, nil, "m", []byte(`"answer"`)))
 		got := p.read(1)
 		go p.Flush()
 		if got = append(got, p.read(1)...); !slices.Equal(got, []string{"answer", "a3yz"}) || time.Since(start) > 0 {
@@ -93,7 +93,7 @@ func TestAnswersOvertakeABacklog(t *testing.T) {
 			p.Post(notice("a", i))
 		}
 		synctest.Wait()
-		p.send(encodeRequest(nil, "m", []byte(`"answer"`)))
+		p.send(appendRequest(nil, nil, "m", []byte(`"answer"`)))
 		if at := slices.Index(p.read(10_001), "answer"); at < 0 || at > 400 {
 			t.Errorf("the answer came after %d notices", at)
 		}

@@ -144,7 +144,7 @@ func (s *stream) writeRequest(r *jsonrpc2.Request) error {
 	if !r.Notif {
 		id = &r.ID
 	}
-	body := encodeRequest(id, r.Method, *r.Params)
+	body := appendRequest(nil, id, r.Method, *r.Params)
 	if limit := s.limits.PeerFrame; limit > 0 && int64(len(body)) > limit {
 		// The peer's refusal would bear no id, and the call would never end.
 		return tooLarge(int64(len(body)), limit)
