@@ -97,25 +97,36 @@ func commonEnds(a, b []byte) (head, tail int) {
 // strides are the sizes of the blocks that are compared at once, largest first.
 var strides = [...]int{2048, 64, 1}
 
-func commonHead(a, b []byte) (head int) {
+func commonHead(a, b []byte) int {
+	return bytes.LastIndexByte(a[:equalHead(a, b)], '\n') + 1
+}
+
+func commonTail(a, b []byte) int {
+	tail := equalTail(a, b)
+	if !startsLine(a, len(a)-tail) || !startsLine(b, len(b)-tail) {
+		tail -= len(First(a[len(a)-tail:]))
+	}
+	return tail
+}
+
+// equalHead counts the bytes that a and b start with.
+func equalHead(a, b []byte) (head int) {
 	n := min(len(a), len(b))
 	for _, step := range strides {
 		for head+step <= n && bytes.Equal(a[head:head+step], b[head:head+step]) {
 			head += step
 		}
 	}
-	return bytes.LastIndexByte(a[:head], '\n') + 1
+	return head
 }
 
-func commonTail(a, b []byte) (tail int) {
+// equalTail counts the bytes that a and b end with.
+func equalTail(a, b []byte) (tail int) {
 	n := min(len(a), len(b))
 	for _, step := range strides {
 		for tail+step <= n && bytes.Equal(a[len(a)-tail-step:len(a)-tail], b[len(b)-tail-step:len(b)-tail]) {
 			tail += step
 		}
-	}
-	if !startsLine(a, len(a)-tail) || !startsLine(b, len(b)-tail) {
-		tail -= len(First(a[len(a)-tail:]))
 	}
 	return tail
 }

@@ -16,6 +16,8 @@ type alignment struct {
 	from  []int32 // for each item of this side, its index in the base
 	edits []edit  // in order
 
+	inPlace []int32 // is to, without the items that were moved
+
 	toldApart bool    // see keepWithPrevious
 	doubted   []int32 // items of the base that may as well have become another
 }
@@ -31,7 +33,7 @@ func align(base, side outline.View) alignment {
 	x, y := keys(base.List), keys(side.List)
 	keyOverloads(base.List, side.List, x, y)
 	a := alignment{to: match(x, y), from: make([]int32, len(y))}
-	inPlace := slices.Clone(a.to)
+	a.inPlace = slices.Clone(a.to)
 	for j := range a.from {
 		a.from[j] = absent
 	}
@@ -40,35 +42,36 @@ func align(base, side outline.View) alignment {
 			a.from[j] = int32(i)
 		}
 	}
-	gaps := edits(inPlace, len(y))
+	gaps := edits(a.inPlace, len(y))
 	a.findMoves(gaps, x, y)
 	for _, gap := range gaps {
 		if gap.start < gap.stop && gap.first < gap.end {
-			doubted := pair(base, side, unmatched(a.to, gap.start, gap.stop), unmatched(a.from, gap.first, gap.end), func(i, j int32) {
-				a.to[i] = j
-				a.from[j] = i
-				inPlace[i] = j
-			})
+			doubted := pair(base, side, unmatched(a.to, gap.start, gap.stop), unmatched(a.from, gap.first, gap.end), a.link)
 			a.doubted = append(a.doubted, doubted...)
 		}
 	}
 	if base.Kind() == outline.Block {
-		a.keepWithPrevious(inPlace, x, y)
+		a.keepWithPrevious(x, y)
 	}
-	a.edits = edits(inPlace, len(y))
+	a.edits = edits(a.inPlace, len(y))
 	return a
+}
+
+// link records that item i of the base stayed in its place, as item j.
+func (a *alignment) link(i, j int32) {
+	a.to[i] = j
+	a.from[j] = i
+	a.inPlace[i] = j
 }
 
 // keepWithPrevious settles which of several equal statements is the base's: the one that
 // follows the same statement, as the test of an error follows its call.
-func (a *alignment) keepWithPrevious(inPlace []int32, x, y []uint64) {
+func (a *alignment) keepWithPrevious(x, y []uint64) {
 	for i := 1; i < len(x); i++ {
-		j, next := inPlace[i], inPlace[i-1]+1
+		j, next := a.inPlace[i], a.inPlace[i-1]+1
 		if next > 0 && next < j && y[next] == x[i] && y[j] == x[i] && a.from[next] == absent {
 			a.from[j] = absent
-			a.from[next] = int32(i)
-			a.to[i] = next
-			inPlace[i] = next
+			a.link(int32(i), next)
 			a.toldApart = true
 		}
 	}

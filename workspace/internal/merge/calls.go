@@ -47,8 +47,7 @@ func checkFunctions(trees three[*outline.Tree], result *outline.Tree) *conflict 
 
 // revisions appends the functions and methods that differ between two versions of a list.
 func revisions(found []revision, language *outline.Language, own, merged outline.View, inClass bool) []revision {
-	folded := outline.Fold(own, merged)
-	own, merged = folded[0], folded[1]
+	own, merged = foldPair(own, merged)
 	for i, j := range align(own, merged).to {
 		if j == absent || own.Items[i].Hash == merged.Items[j].Hash {
 			continue

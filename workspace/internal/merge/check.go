@@ -26,7 +26,7 @@ func (a *attempt) check(trees three[*outline.Tree], result *outline.Tree) *confl
 	if !a.language.Code {
 		return nil
 	}
-	return cmp.Or(checkUses(trees, result), checkImportsUsed(trees, a.edit, result), checkFunctions(trees, result))
+	return cmp.Or(checkUses(trees, result), checkImportsUsed(trees, a.edit, result), checkFunctions(trees, result), checkMethods(trees, result))
 }
 
 // parses reports whether the result parses, or one of the sides did not either.

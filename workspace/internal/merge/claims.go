@@ -2,14 +2,15 @@ package merge
 
 import (
 	"bytes"
+	"reflect"
 	"slices"
 	"strings"
 
 	"agentd/workspace/internal/merge/outline"
 )
 
-// A program declares some names in strings: its flags and its routes. If both sides
-// claim one, the program fails as it starts, or one side's code is never reached.
+// A program declares some names in strings: its flags, its routes and the keys of its
+// records. If both sides claim one, the program fails as it starts, or one side's code is never reached.
 
 // checkClaims refuses two different additions to a list that claim one flag or route.
 func (l *listMerge) checkClaims(ours, theirs []*unit) {
@@ -42,27 +43,37 @@ func eachClaim(units []*unit, visit func(claim, *unit)) {
 			own[u.item().Name] = true
 		}
 		for i := u.first; i <= u.main; i++ {
-			var found []claim
-			switch n := u.side.Node(int(i)); {
-			case firstTag(n) == 0:
-				found = attributeClaims(n.View(1))
-			case !hasBlock(n.Item) && (n.Is(outline.Assigns) || !own[string(n.Part(0))]):
-				found = callClaims(n, ownerOf(u.side, i))
+			if n := u.side.Node(int(i)); !n.Is(outline.Assigns) && len(n.Parts) > 0 && own[string(n.Part(0))] {
+				continue
 			}
-			for _, c := range found {
+			for _, c := range claimsOf(u.side.View, i) {
 				visit(c, u)
 			}
 		}
 	}
 }
 
+// claimsOf returns what item i declares with a string.
+func claimsOf(v outline.View, i int32) []claim {
+	switch n := v.Node(int(i)); {
+	case v.Kind() == outline.Members && n.Is(outline.Unique) && bytes.HasSuffix(n.Code(), []byte("\"`")):
+		return tagClaims(n.Part(len(n.Parts) - 1))
+	case firstTag(n) == 0:
+		return attributeClaims(n.View(1))
+	case hasBlock(n.Item):
+		return nil
+	default:
+		return callClaims(n, ownerOf(v, i))
+	}
+}
+
 // ownerOf returns the name of what item i decorates, or "".
-func ownerOf(s *side, i int32) string {
-	next := slices.IndexFunc(s.Items[i:], func(it *outline.Item) bool { return !it.Is(outline.Attached) })
+func ownerOf(v outline.View, i int32) string {
+	next := slices.IndexFunc(v.Items[i:], func(it *outline.Item) bool { return !it.Is(outline.Attached) })
 	if next <= 0 {
 		return ""
 	}
-	return s.Items[int(i)+next].Name
+	return v.Items[int(i)+next].Name
 }
 
 // attributeClaims returns the path of a JSX element such as <Route path="/a" />.
@@ -70,6 +81,17 @@ func attributeClaims(attributes outline.View) (all []claim) {
 	for i, item := range attributes.Items {
 		if item.Name == "path" && len(item.Parts) == 3 {
 			all = append(all, claim{item.Name, unquote(attributes.Node(i).Part(2))})
+		}
+	}
+	return all
+}
+
+// tagClaims returns the keys under which a field of a Go struct is written.
+func tagClaims(tag []byte) (all []claim) {
+	for _, format := range []string{"json", "yaml", "toml", "xml", "db"} {
+		key, _, _ := strings.Cut(reflect.StructTag(bytes.Trim(tag, "`")).Get(format), ",")
+		if key != "" && key != "-" {
+			all = append(all, claim{format, key})
 		}
 	}
 	return all

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"sync"
 
 	"agentd/internal/lines"
 	"agentd/workspace/internal/merge/outline"
@@ -43,15 +44,13 @@ func bothCount(t three[[]byte]) bool {
 		return bytes.Equal(t.ours, t.theirs) && isFiller(t.ours)
 	}
 	base := spread(t.base)
-	theirs := lines.Diff(base, spread(t.theirs))
-	for _, h := range lines.Diff(base, spread(t.ours)) {
-		isSame := func(o lines.Hunk) bool { return o.Start == h.Start && o.End == h.End && bytes.Equal(o.Text, h.Text) }
-		if !slices.ContainsFunc(theirs, isSame) {
-			continue
-		}
+	ours := sync.OnceValue(func() []lines.Hunk { return lines.Diff(base, spread(t.ours)) })
+	for _, h := range lines.Diff(base, spread(t.theirs)) {
 		old, fresh := gather(base[h.Start:h.End]), gather(h.Text)
 		inVersion := bytes.HasSuffix(base[:h.Start], []byte(".\n")) || bytes.HasPrefix(base[h.End:], []byte(".\n"))
-		if len(old) == 0 && isFiller(fresh) || isNext(old, fresh) && !inVersion {
+		counts := len(old) == 0 && isFiller(fresh) || isNext(old, fresh) && !inVersion
+		isSame := func(o lines.Hunk) bool { return o.Start == h.Start && o.End == h.End && bytes.Equal(o.Text, h.Text) }
+		if counts && slices.ContainsFunc(ours(), isSame) {
 			return true
 		}
 	}
@@ -69,16 +68,18 @@ func isNext(old, fresh []byte) bool {
 	return err == nil && n < 1000 && string(fresh) == strconv.Itoa(n+1)
 }
 
-// continuesNumbering reports whether two new constants both take the number after
-// that of the constant before them, as exit codes and bits do.
-func continuesNumbering(ours, theirs *unit) bool {
-	if ours.first == 0 || ours.item().Number != 0 || !ours.item().Is(outline.Declares) || !theirs.item().Is(outline.Declares) {
+// continuesNumbering reports whether a new constant takes the number after that of the
+// constant before it, as exit codes and bits do.
+func continuesNumbering(u *unit) bool {
+	if u.first == 0 || u.item().Number != 0 || !u.item().Is(outline.Declares) {
 		return false
 	}
-	number := func(n outline.Node) []byte {
-		code := bytes.TrimSuffix(n.Code(), []byte(";"))
-		return code[bytes.LastIndexAny(code, " =<")+1:]
-	}
-	before := ours.side.Node(int(ours.first) - 1)
-	return before.Is(outline.Declares) && isNext(number(before), number(ours.node())) && isNext(number(before), number(theirs.node()))
+	before := u.side.Node(int(u.first) - 1)
+	return before.Is(outline.Declares) && isNext(numberOf(before), numberOf(u.node()))
+}
+
+// numberOf returns the last word of a declaration.
+func numberOf(n outline.Node) []byte {
+	code := bytes.TrimSuffix(n.Code(), []byte(";"))
+	return code[bytes.LastIndexAny(code, " =<")+1:]
 }

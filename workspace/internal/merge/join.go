@@ -67,7 +67,7 @@ func opensGroup(n outline.Node) bool { return bytes.Count(n.Gap(), []byte{'\n'})
 // sortKey is the path of an import, if it has one in quotes.
 func sortKey(n outline.Node) []byte {
 	code := n.Code()
-	return code[max(0, bytes.IndexAny(code, `"'`)):]
+	return code[max(0, slices.IndexFunc(code, func(c byte) bool { return c == '"' || c == '\'' })):]
 }
 
 // add makes entries of a unit, unless its twin came first.
@@ -108,7 +108,12 @@ func (l *listMerge) checkJoin(s *spot) {
 		return
 	}
 	for j, t := range theirs {
+		numbered := continuesNumbering(t)
 		for i, o := range ours {
+			if numbered && continuesNumbering(o) && bytes.Equal(numberOf(o.node()), numberOf(t.node())) {
+				l.refuse(&conflict{reason: "gives " + label(o.node()) + " the number that the task gives " + label(t.node()), ours: o.node().Code()})
+				return
+			}
 			if shadows(o, t, i+j == 0) {
 				l.refuse(anotherForm(o.node()))
 				return
@@ -184,8 +189,6 @@ func (l *listMerge) incompatible(ours, theirs *unit) string {
 	case ours.rank == theirs.rank && ours.rank.Sole(),
 		a.Is(outline.Assigns) && b.Is(outline.Assigns) && a.Name == b.Name && a.Name != "_" && a.Name != "err":
 		return "adds " + label(ours.node()) + " in another form"
-	case continuesNumbering(ours, theirs):
-		return "gives " + label(ours.node()) + " the number that the task gives " + label(theirs.node())
 	case a.Is(outline.Row) && b.Is(outline.Row) && a.Name != "" && a.Name == b.Name:
 		return "adds " + label(ours.node()) + " in another form"
 	case a.Is(outline.Positional) && l.isOption(ours) && l.isOption(theirs):

@@ -170,7 +170,9 @@ func (m lineMerge) mayContainEdit() bool {
 func (c *contact) note(others []lines.Hunk, h lines.Hunk) {
 	for _, o := range near(others, h.Start-h.Slack, h.End) {
 		c.touched = true
-		c.joined = c.joined || o.Start == o.End && h.Start == h.End
+		if c.joined = c.joined || o.Start == o.End && h.Start == h.End; c.joined {
+			return
+		}
 	}
 }
 

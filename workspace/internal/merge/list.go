@@ -40,10 +40,13 @@ func newListMerge(m *treeMerge, v three[outline.View]) *listMerge {
 	if l.kind != outline.Arguments && l.kind != outline.Tuple && l.kind != outline.Parameters {
 		folded := outline.Fold(v.base, v.ours, v.theirs)
 		v = three[outline.View]{folded[0], folded[1], folded[2]}
+		v.ours = foldCrowd(v)
 	}
 	l.base = v.base
 	l.ours = side{v.ours, align(v.base, v.ours), true}
 	l.theirs = side{v.theirs, align(v.base, v.theirs), false}
+	l.ours.pairByEdit(v.base, &l.theirs)
+	l.theirs.pairByEdit(v.base, &l.ours)
 	m.toldApart = m.toldApart || l.ours.toldApart || l.theirs.toldApart
 	return l
 }
@@ -154,6 +157,8 @@ func (l *listMerge) remove(i int32, s *spot) {
 	switch {
 	case old.Is(outline.Import) && !moved && l.stillImports(e, old, kept):
 		l.entries = append(l.entries, e)
+	case old.Is(outline.Comment) && sameWording(old.Code(), kept.Code()):
+		// Only its markup goes with it.
 	case !kept.Same(old.Item) || moved && l.kind == outline.Block:
 		l.refuse(&conflict{base: old.Code(), ours: l.oursAt(s), within: names(old.Item)})
 	}

@@ -25,7 +25,7 @@ import (
 type Merger struct {
 	language *outline.Language
 	union    bool
-	carried  bool // its edits were already carried into wraps (wrap.go)
+	carried  bool // its edits were already carried over (carry.go)
 	text     []byte
 	lines    lineMerge
 
@@ -137,7 +137,7 @@ func (a *attempt) merge() ([]byte, *conflict) {
 		if byTree := mergeTrees(trees); !byTree.exhausted() {
 			text, refused := a.choose(trees, byTree)
 			if refused != nil && !refused.firm() && a.clash != nil {
-				if text, ok := a.mergeWrapped(); ok {
+				if text, ok := a.mergeCarried(trees); ok {
 					return text, a.checkText(trees, text)
 				}
 			}

@@ -17,10 +17,15 @@ func checkMoves(t three[[]byte], ours, theirs []lines.Hunk, result []byte) *conf
 	counts := map[string]*[4]int{} // in the base, ours, theirs and the result
 	for _, h := range theirs {
 		for _, o := range near(ours, h.Start, h.End) {
-			// What both rewrote alike is no move, wherever else the old words turn up.
-			rewritten := len(h.Text) > 0 && bytes.Equal(h.Text, o.Text)
-			if start, end := max(h.Start, o.Start), min(h.End, o.End); start < end && !rewritten {
-				taken = append(taken, t.base[start:end])
+			start, end := max(h.Start, o.Start), min(h.End, o.End)
+			if start >= end {
+				continue
+			}
+			// What both rewrote alike, or edited in place, is no move, wherever else the old words turn up.
+			block := t.base[start:end]
+			stays := len(h.Text) > 0 && bytes.Equal(h.Text, o.Text) || editsLine(h, block) && editsLine(o, block)
+			if !stays {
+				taken = append(taken, block)
 			}
 		}
 	}
@@ -53,6 +58,12 @@ func checkMoves(t three[[]byte], ours, theirs []lines.Hunk, result []byte) *conf
 		}
 	}
 	return nil
+}
+
+// editsLine reports whether a hunk takes a single line only to put much the same in its place.
+func editsLine(h lines.Hunk, line []byte) bool {
+	code := bytes.TrimSpace(line)
+	return h.End-h.Start == len(line) && !hasNewline(code) && bytes.HasPrefix(bytes.TrimSpace(h.Text), code[:len(code)*3/4])
 }
 
 func writesAny(hunks []lines.Hunk, wanted map[string]*[4]int) bool {

@@ -3,6 +3,7 @@ package merge
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/workspace/internal/merge/outline"
 )
@@ -151,6 +152,64 @@ func pairBest(scores [][]float64, within edit, found func(i, j int32)) {
 	found(i, j)
 	pairBest(scores, edit{within.start, i, within.first, j}, found)
 	pairBest(scores, edit{i + 1, within.stop, j + 1, within.end}, found)
+}
+
+// pairByEdit finds items that the side changed past likeness, by an edit that the
+// other side made too: only one new item in their place has all that this edit wrote.
+func (s *side) pairByEdit(base outline.View, other *side) {
+	linked := false
+	otherAdds := sync.OnceValue(other.additions)
+	for _, gap := range s.edits {
+		if int(gap.stop-gap.start)*int(gap.end-gap.first) > maxPairs {
+			continue
+		}
+		for _, i := range unmatched(s.to, gap.start, gap.stop) {
+			if other.to[i] == absent || other.Items[other.to[i]].Hash == base.Items[i].Hash {
+				continue
+			}
+			was, edited := base.Node(int(i)), other.Node(int(other.to[i]))
+			isTwin := func(j int32) bool { return otherAdds()[s.Items[j].Hash] }
+			candidates := slices.DeleteFunc(unmatched(s.from, gap.first, gap.end), isTwin)
+			if j := s.withEdit(was, edited, candidates); j != absent {
+				s.link(i, j)
+				gap.first = j + 1
+				linked = true
+			}
+		}
+	}
+	if linked {
+		s.edits = edits(s.inPlace, len(s.Items))
+	}
+}
+
+// additions returns the hashes of the side's new items.
+func (s *side) additions() map[uint64]bool {
+	added := map[uint64]bool{}
+	for j, item := range s.Items {
+		if s.from[j] == absent {
+			added[item.Hash] = true
+		}
+	}
+	return added
+}
+
+// withEdit returns the one candidate that has the tokens which edited gained over was,
+// and at least two that it kept. Else it returns absent.
+func (s *side) withEdit(was, edited outline.Node, candidates []int32) int32 {
+	if len(candidates) == 0 {
+		return absent
+	}
+	wanted := tokensOf(edited)
+	written := wanted.without(tokensOf(was))
+	candidates = slices.DeleteFunc(candidates, func(j int32) bool {
+		now := s.Node(int(j))
+		tokens := tokensOf(now)
+		return !mayBecome(was.Item, now.Item) || len(written.without(tokens)) > 0 || wanted.common(tokens) < len(written)+2
+	})
+	if len(written) == 0 || len(candidates) != 1 {
+		return absent
+	}
+	return candidates[0]
 }
 
 // checkDoubts refuses an edit of an item of which the other side has two likenesses.

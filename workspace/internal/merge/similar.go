@@ -5,6 +5,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/cespare/xxhash/v2"
+
 	"agentd/workspace/internal/merge/outline"
 )
 
@@ -35,7 +37,7 @@ func (b bag) addWords(text []byte) bag {
 	return b
 }
 
-// tokensOf is wordsOf for code: a string is one word, case counts, and the comments within do not.
+// tokensOf is wordsOf for code: a string is one word, in quotes or not; case counts, and the comments within do not.
 func tokensOf(n outline.Node) bag {
 	b := bag(nil).addTokens(n)
 	slices.Sort(b)
@@ -47,7 +49,7 @@ func (b bag) addTokens(n outline.Node) bag {
 		switch n.Parts[i].Class {
 		case outline.Operator:
 		case outline.Word, outline.Literal:
-			b = append(b, n.PartHash(i))
+			b = append(b, xxhash.Sum64(bytes.Trim(n.Part(i), `"'`)))
 		case outline.Nested:
 			v := n.View(i)
 			for j := 0; j < len(v.Items) && len(b) < maxBag; j++ {
@@ -76,6 +78,14 @@ func (b bag) common(other bag) (n int) {
 		}
 	}
 	return n
+}
+
+// without returns the words that other lacks.
+func (b bag) without(other bag) bag {
+	return slices.DeleteFunc(slices.Clone(b), func(word uint64) bool {
+		_, found := slices.BinarySearch(other, word)
+		return found
+	})
 }
 
 // likeness goes from 0, for no word in common, to 1.

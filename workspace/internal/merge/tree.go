@@ -83,7 +83,11 @@ func (m *treeMerge) list(v three[outline.View]) uint64 {
 		return 0
 	}
 	l.arrange()
-	folded := v.ours.Shape - l.ours.Shape
+	l.checkLocals(v)
+	folded := v.ours.Shape
+	for _, item := range l.ours.Items {
+		folded -= item.Shape
+	}
 	return l.write() + folded
 }
 

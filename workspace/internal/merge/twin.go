@@ -155,6 +155,7 @@ func (l *listMerge) findTwins(spots []spot) {
 		}
 	}
 	l.checkClaims(ours, all)
+	l.checkTests(ours, all)
 	l.dropImported(ours, &l.theirs)
 	l.dropImported(all, &l.ours)
 	if l.ordered() || l.kind == outline.Elements {

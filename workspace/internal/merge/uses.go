@@ -38,8 +38,7 @@ func checkImportsUsed(trees three[*outline.Tree], edit []lines.Hunk, result *out
 		}
 		for _, item := range declared(nil, result.Root.Items[i]) {
 			s := symbol{text: item.Name}
-			isUsed := func(tree *outline.Tree) bool { return s.count(tree) > s.countIn(result.Root.Node(i)) }
-			if countWord(deleted, []byte(s.text)) > 0 && !isUsed(result) && isUsed(trees.ours) && isUsed(trees.theirs) {
+			if countWord(deleted, []byte(s.text)) > 0 && s.uses(result) == 0 && s.uses(trees.ours) > 0 && s.uses(trees.theirs) > 0 {
 				return &conflict{reason: "removed the other uses of " + quote(s.text) + ", so its import would be unused"}
 			}
 		}
@@ -58,9 +57,9 @@ const maxLost = 200
 
 // lostNames appends the names that are in the scope of base, or of a type in it, and not in that of result.
 func lostNames(lost []symbol, base, result outline.View, language *outline.Language, members bool) []symbol {
-	folded := outline.Fold(base, result)
-	old, x := scopeOf(folded[0].List)
-	now, y := scopeOf(folded[1].List)
+	base, result = foldPair(base, result)
+	old, x := scopeOf(base.List)
+	now, y := scopeOf(result.List)
 	var sorted []uint64
 	has := func(key uint64) bool {
 		if sorted == nil {
@@ -129,6 +128,17 @@ func (s symbol) isNewIn(user, base, deleter *outline.Tree) bool {
 		return false
 	}
 	return s.count(deleter) == 0 && s.count(user) > s.count(base)
+}
+
+// uses counts the tokens that may refer to the symbol, outside the imports.
+func (s symbol) uses(tree *outline.Tree) int {
+	count := s.count(tree)
+	for i, item := range tree.Root.Items {
+		if item.Is(outline.Import) {
+			count -= s.countIn(tree.Root.Node(i))
+		}
+	}
+	return count
 }
 
 // count counts the tokens that may refer to the symbol.

@@ -36,7 +36,7 @@ func (l *listMerge) checkVersions(spots []spot, ours, theirs []*unit) {
 				if bags[i] == nil {
 					bags[i] = l.wordsOf(o)
 				}
-				if l.areVersions(o, bags[i], words) && !hasTwinIn(spots[o.spot].added[1], o) && !hasTwinIn(spots[t.spot].added[0], t) {
+				if l.areVersions(o, t, bags[i], words) && !hasTwinIn(spots[o.spot].added[1], o) && !hasTwinIn(spots[t.spot].added[0], t) {
 					l.refuse(anotherForm(o.node()))
 				}
 			}
@@ -76,8 +76,18 @@ func hasTwinIn(units []unit, u *unit) bool {
 	return slices.ContainsFunc(units, func(other unit) bool { return other.hash == u.hash })
 }
 
-func (l *listMerge) areVersions(ours *unit, a, b bag) bool {
+func (l *listMerge) areVersions(ours, theirs *unit, a, b bag) bool {
+	if l.kind == outline.Elements && min(len(a), len(b)) > 0 && holdsText(ours.node(), theirs.node()) {
+		return true
+	}
 	// List items often follow one pattern, and paragraphs rarely do.
 	paragraph := l.kind == outline.Prose && !ours.item().Is(outline.Bullet) && ours.item().Parts[0].Class == outline.Text
 	return a.isVersionOf(b) || paragraph && min(len(a), len(b)) >= 8 && a.likeness(b) >= 0.75
+}
+
+// holdsText reports whether one element has the whole of the other, which is too long for that to be chance.
+func holdsText(a, b outline.Node) bool {
+	const telling = 30
+	x, y := bytes.TrimRight(elementText(a), "\"'`"), bytes.TrimRight(elementText(b), "\"'`")
+	return min(len(x), len(y)) >= telling && (bytes.Contains(x, y) || bytes.Contains(y, x))
 }

@@ -18,13 +18,19 @@ func mergeWords(t three[[]byte], kind textKind) ([]byte, bool) {
 		return nil, false
 	}
 	base := spread(t.base)
-	enumerates := kind != plainText && isEnumeration(t.base)
+	ours, theirs := lines.Diff(base, spread(t.ours)), lines.Diff(base, spread(t.theirs))
+	enumerates := kind != plainText && isEnumeration(t.base) && !movesName(base, ours) && !movesName(base, theirs)
 	var out []byte
 	at := 0
 	oursEnd, theirsEnd := -1, -1 // of the latest rewording that only that side made
-	for _, o := range overlaps(lines.Diff(base, spread(t.ours)), lines.Diff(base, spread(t.theirs))) {
+	for _, o := range overlaps(ours, theirs) {
 		part := o.texts(base)
 		text, ok := pickText(part)
+		shared := bytes.Equal(part.ours, part.theirs)
+		if !ok && kind == proseText {
+			text, ok = pickMarkup(part)
+			shared = ok
+		}
 		if !ok && enumerates && len(part.base) == 0 {
 			text, ok = joinEnumerated(part.ours, part.theirs)
 		}
@@ -36,7 +42,7 @@ func mergeWords(t three[[]byte], kind textKind) ([]byte, bool) {
 		}
 		old, fresh := gather(part.base), gather(text)
 		listed := enumerates && (len(old) == 0 || len(fresh) == 0) && isEnumerated(slices.Concat(old, fresh))
-		if !bytes.Equal(part.ours, part.theirs) && !listed && rewords(old, fresh, kind) {
+		if !shared && !listed && rewords(old, fresh, kind) {
 			own, other := &oursEnd, theirsEnd
 			if len(o.ours) == 0 {
 				own, other = &theirsEnd, oursEnd
@@ -56,7 +62,7 @@ func mergeWords(t three[[]byte], kind textKind) ([]byte, bool) {
 func rewords(old, fresh []byte, kind textKind) bool {
 	layout := " \t\n"
 	if kind == proseText {
-		layout += "`*_"
+		layout += markup
 	}
 	changed := bytes.ReplaceAll(slices.Concat(old, fresh), []byte("\r\n"), nil)
 	return len(bytes.Trim(changed, layout)) > 0
@@ -78,6 +84,21 @@ func isEnumeration(text []byte) bool {
 		rest = more
 	}
 	return false
+}
+
+// movesName reports whether the hunks take a word from one place of a spread text and put it at
+// another. A list in a new order is a new wording: a name that it moves would outlive the
+// other side's deletion, and one that the other side adds would be out of order.
+func movesName(base []byte, hunks []lines.Hunk) bool {
+	taken := map[string]bool{}
+	for _, h := range hunks {
+		for word := range bytes.FieldsSeq(base[h.Start:h.End]) {
+			taken[string(word)] = isName(word)
+		}
+	}
+	return slices.ContainsFunc(hunks, func(h lines.Hunk) bool {
+		return slices.ContainsFunc(bytes.Fields(h.Text), func(word []byte) bool { return taken[string(word)] })
+	})
 }
 
 // isEnumerated reports whether text is whole names of an enumeration, each with a comma before it or each with one after.

@@ -7,37 +7,7 @@ import (
 	"agentd/internal/lines"
 )
 
-// One side puts statements under a "try", a "with" or an "if", and the other edits
-// one of them. To a diff both changed its line. So the edit is first carried over
-// to the side that indented the line, and the two sides are then merged as usual.
-
-// mergeWrapped reports false unless that settles the whole merge.
-func (a *attempt) mergeWrapped() ([]byte, bool) {
-	if a.carried || !a.language.Code {
-		return nil, false
-	}
-	t, ok := carryIntoWraps(a.texts)
-	if !ok {
-		return nil, false
-	}
-	m := Merger{language: a.language, carried: true, text: t.base, lines: newLineMerge(t.base)}
-	m, _ = m.Add("", t.base, t.ours)
-	m, clash := m.Add("", t.base, t.theirs)
-	return m.text, clash == nil
-}
-
-// carryIntoWraps returns the sides with those edits carried over, and whether there were any.
-func carryIntoWraps(t three[[]byte]) (_ three[[]byte], carried bool) {
-	var ours, theirs []lines.Hunk
-	for _, o := range overlaps(lines.Diff(t.base, t.ours), lines.Diff(t.base, t.theirs)) {
-		if len(o.ours) == 1 && carry(t.base, &o.ours[0], &o.theirs) || len(o.theirs) == 1 && carry(t.base, &o.theirs[0], &o.ours) {
-			carried = true
-		}
-		ours = append(ours, o.ours...)
-		theirs = append(theirs, o.theirs...)
-	}
-	return three[[]byte]{t.base, lines.Patch(t.base, ours), lines.Patch(t.base, theirs)}, carried
-}
+// One side puts statements under a "try", a "with" or an "if", and the other edits one of them.
 
 // wrap is the lines of the base from start to end, which a hunk has at an offset, one step further in.
 type wrap struct {
@@ -87,11 +57,8 @@ func findIndented(text, line []byte) (offset int, step []byte) {
 	return offset, step
 }
 
-// carry moves the edits of lines that the wrapper only indents into its text.
-func carry(base []byte, wrapper *lines.Hunk, edits *[]lines.Hunk) bool {
-	if len(*edits) == 0 {
-		return false
-	}
+// carryIntoWrap moves the edits of lines that the wrapper only indents into its text.
+func carryIntoWrap(base []byte, wrapper *lines.Hunk, edits *[]lines.Hunk) bool {
 	w := findWrap(base, *wrapper)
 	var inside, outside []lines.Hunk
 	for _, h := range lineByLine(base, *edits) {

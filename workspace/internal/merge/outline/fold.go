@@ -35,33 +35,45 @@ func Fold(views ...View) []View {
 		return views
 	}
 	folded := make([]View, len(views))
-	stands := make([]*Item, len(folds))
+	runs := make([]Run, len(folds))
 	for i, v := range views {
-		l := &List{context: v.context}
-		from := 0
-		keep := func(to int) {
-			l.Items = append(l.Items, v.Items[from:to]...)
-			l.ends = append(l.ends, v.ends[from:to]...)
-		}
 		for n, fold := range folds {
-			start, end := fold[i]+foldMargin, fold[i]+fold[len(views)]-foldMargin
-			if stands[n] == nil {
-				size := int32(v.Start(end) - v.Start(start))
-				id := Mix(v.Items[start].Hash, uint64(n))
-				stands[n] = &Item{Flags: Unseparated, Key: id, Hash: id, gap: v.Items[start].gap, codeEnd: size, sepEnd: size}
+			runs[n].Start, runs[n].End = fold[i]+foldMargin, fold[i]+fold[len(views)]-foldMargin
+			if i == 0 {
+				runs[n].Item = v.StandIn(runs[n].Start, runs[n].End)
 			}
-			keep(start)
-			l.Items = append(l.Items, stands[n])
-			l.ends = append(l.ends, v.ends[end-1])
-			from = end
 		}
-		keep(len(v.Items))
-		for _, item := range l.Items {
-			l.Shape += item.Shape
-		}
-		folded[i] = View{l, v.Text}
+		folded[i] = v.Without(runs)
 	}
 	return folded
+}
+
+// Run is the items of a list from Start to End, and an item to stand for them.
+type Run struct {
+	Start, End int
+	Item       *Item
+}
+
+// StandIn returns an item with the bytes of those from start to end, and no parts, name or shape.
+func (v View) StandIn(start, end int) *Item {
+	size := int32(v.Start(end) - v.Start(start))
+	id := Mix(v.Items[start].Hash, uint64(start))
+	return &Item{Flags: Unseparated, Key: id, Hash: id, gap: v.Items[start].gap, codeEnd: size, sepEnd: size}
+}
+
+// Without returns the view with a single item for each of the runs, which are in order.
+// It has no shape of its own.
+func (v View) Without(runs []Run) View {
+	l := &List{context: v.context}
+	from := 0
+	for _, r := range runs {
+		l.Items = append(append(l.Items, v.Items[from:r.Start]...), r.Item)
+		l.ends = append(append(l.ends, v.ends[from:r.Start]...), v.ends[r.End-1])
+		from = r.End
+	}
+	l.Items = append(l.Items, v.Items[from:]...)
+	l.ends = append(l.ends, v.ends[from:]...)
+	return View{l, v.Text}
 }
 
 // sharedRun finds the first view's next item in the others, from at on, and counts

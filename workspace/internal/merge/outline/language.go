@@ -13,6 +13,8 @@ type Language struct {
 	Closed bool
 	// NeedsUses says that an unused import or variable is an error.
 	NeedsUses bool
+	// SharesMemberNames says that methods stand outside their type, and cannot have the name of a field.
+	SharesMemberNames bool
 	// Hooks says that a function named like "useState" may be a hook of React.
 	Hooks bool
 	// Code says that it is a programming language, and not data or prose.
@@ -26,7 +28,7 @@ type Language struct {
 }
 
 var (
-	goLanguage       = &Language{Name: "Go", Code: true, NeedsUses: true, syntax: code{golang{}}, exact: validGo}
+	goLanguage       = &Language{Name: "Go", Code: true, NeedsUses: true, SharesMemberNames: true, syntax: code{golang{}}, exact: validGo}
 	goModLanguage    = &Language{Name: "go.mod", syntax: code{goMod{}}, exact: validGoMod}
 	pythonLanguage   = &Language{Name: "Python", Code: true, Closed: true, syntax: code{python{}}, exact: validPython}
 	jsLanguage       = &Language{Name: "JavaScript", Code: true, Closed: true, Hooks: true, syntax: code{script{jsx: true}}, exact: validJSX}
