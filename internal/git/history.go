@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"agentd/internal/fspath"
 )
 
 // A Repository is the folder at the top of a checkout. Where there is no repository
@@ -42,6 +45,24 @@ func (r Repository) Read(versions []Version) map[Version][]byte {
 		out = out[size+1:]
 	}
 	return found
+}
+
+// Branch returns the branch that is checked out, or "" for none. Every batch asks,
+// so it starts git only where the references are not plain text.
+func (r Repository) Branch() string {
+	dir := filepath.Join(string(r), ".git")
+	if pointer, err := os.ReadFile(dir); err == nil { // a linked worktree, or a submodule
+		dir = fspath.From(string(r), strings.TrimSpace(strings.TrimPrefix(string(pointer), "gitdir:")))
+	}
+	head, _ := os.ReadFile(filepath.Join(dir, "HEAD"))
+	name := strings.TrimPrefix(strings.TrimSpace(string(head)), "ref: ")
+	if name == "refs/heads/.invalid" { // all that the file ever says in a reftable repository
+		name = strings.TrimSpace(string(r.git("", "symbolic-ref", "--quiet", "HEAD")))
+	}
+	if branch, ok := strings.CutPrefix(name, "refs/heads/"); ok {
+		return branch
+	}
+	return ""
 }
 
 // A Tip is where a branch ends, or a stash.

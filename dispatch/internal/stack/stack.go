@@ -13,15 +13,12 @@
 package stack
 
 import (
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"agentd/dispatch/internal/batch"
 	"agentd/dispatch/internal/journal"
-	"agentd/internal/fspath"
+	"agentd/internal/git"
 	"agentd/workspace"
 )
 
@@ -76,14 +73,4 @@ func (s *Stack) Exclusive(editor workspace.Editor) (k *Review, release func()) {
 }
 
 // Branch returns the git branch that is checked out, or "" for none.
-func (s *Stack) Branch() string {
-	dir := filepath.Join(s.ws.Root(), ".git")
-	if pointer, err := os.ReadFile(dir); err == nil { // a linked worktree, or a submodule
-		dir = fspath.From(s.ws.Root(), strings.TrimSpace(strings.TrimPrefix(string(pointer), "gitdir:")))
-	}
-	head, _ := os.ReadFile(filepath.Join(dir, "HEAD"))
-	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/"); ok {
-		return branch
-	}
-	return ""
-}
+func (s *Stack) Branch() string { return git.Repository(s.ws.Root()).Branch() }
