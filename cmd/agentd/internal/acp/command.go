@@ -89,7 +89,7 @@ func (s *session) undo(ctx context.Context, c *rpc.Client) error {
 			return err
 		}
 		stuck := slices.DeleteFunc(after.Conflicts, func(x rpc.Conflict) bool {
-			return slices.Contains(b.Conflicts, x) && !slices.Contains(after.Applied, x.TaskID)
+			return slices.Contains(b.Conflicts, x) && !slices.Contains(slices.Concat(after.Applied, after.Partial), x.TaskID)
 		})
 		for _, x := range stuck {
 			s.say("The change to %s stays applied: %s.", plain(x.Path), plain(x.Reason))

@@ -37,8 +37,9 @@ func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.St
 	case result.State == "cancelled": // perhaps by another client
 		return sdk.StopReasonCancelled, nil
 	case result.Error != nil && result.Error.Code == "limit":
-		reason, _, _ := strings.Cut(result.Error.Message, "; go on with agentd resume")
-		s.say("%s. Another prompt goes on from here.", plain(reason))
+		// Its advice is for a terminal, and comes after "; " or ", or ".
+		reason := strings.TrimSuffix(result.Error.Message, "go on with agentd resume")
+		s.say("%s. Another prompt goes on from here.", plain(strings.TrimSuffix(strings.TrimSuffix(reason, "; "), ", or ")))
 		return sdk.StopReasonMaxTurnRequests, nil
 	case result.Error != nil:
 		return "", sdk.NewRequestError(codeFailed, result.Error.Message, nil)
