@@ -40,6 +40,7 @@ type DB struct {
 	damage  error         // once set, nothing more is written; the writer owns it
 
 	statements sync.Map // of *sql.Stmt, by query
+	commits    atomic.Int64
 
 	mu     sync.RWMutex // guards sending on writes against closing it
 	closed atomic.Bool

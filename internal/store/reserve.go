@@ -24,8 +24,9 @@ type Reserve struct {
 	db   *DB
 	path string
 
-	mu   sync.Mutex // guards size and the file
-	size int64
+	mu     sync.Mutex // guards what follows, and the file
+	size   int64
+	looked int64 // the database's count of commits when it was last measured
 }
 
 // OpenWithReserve is [Open] for a database with a reserve, which lies beside it.
@@ -58,9 +59,11 @@ func (r *Reserve) KeepUp() {
 		return // no write waits for it
 	}
 	defer r.mu.Unlock()
-	if r.size >= maxReserve {
+	commits := r.db.commits.Load()
+	if r.size >= maxReserve || commits == r.looked { // a hundred writes may have shared the last one
 		return
 	}
+	r.looked = commits
 	wanted := min(maxReserve, sizeOf(r.db.path)+sizeOf(r.db.path+"-wal"))
 	if r.size >= wanted {
 		return

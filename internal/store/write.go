@@ -66,6 +66,7 @@ func (db *DB) commit(group []write) (rest []write) {
 	}
 	if err == nil {
 		_, err = db.tx.Exec("COMMIT")
+		db.commits.Add(1)
 	}
 	if err != nil {
 		_, _ = db.tx.Exec("ROLLBACK") // fails when SQLite has rolled back already
