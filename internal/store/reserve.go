@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	fast "math/rand/v2"
 	"os"
 	"sync"
 
@@ -74,8 +75,11 @@ func (r *Reserve) KeepUp() {
 	}
 	defer f.Close()
 	// Zeros would take no room where the file system compresses.
+	var seed [32]byte
+	_, _ = rand.Read(seed[:])
+	noise := fast.NewChaCha8(seed)
 	steps := (wanted - r.size + reserveStep - 1) / reserveStep
-	n, _ := io.CopyN(f, rand.Reader, steps*reserveStep)
+	n, _ := io.CopyN(f, noise, steps*reserveStep)
 	r.size += n
 }
 
