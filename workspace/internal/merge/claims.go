@@ -3,8 +3,10 @@ package merge
 import (
 	"bytes"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/workspace/internal/merge/outline"
 )
@@ -12,7 +14,7 @@ import (
 // A program declares some names in strings: its flags, its routes and the keys of its
 // records. If both sides claim one, the program fails as it starts, or one side's code is never reached.
 
-// checkClaims refuses two different additions to a list that claim one flag or route.
+// checkClaims refuses two additions to a list that claim one flag or route, and do not count as one.
 func (l *listMerge) checkClaims(ours, theirs []*unit) {
 	if !l.trees.ours.Language.Code || l.ours.Separator() != "" {
 		return
@@ -23,7 +25,11 @@ func (l *listMerge) checkClaims(ours, theirs []*unit) {
 		return
 	}
 	eachClaim(ours, func(c claim, o *unit) {
-		if hash, ok := claimed[c]; ok && hash != o.hash {
+		hash, ok := claimed[c]
+		switch {
+		case ok && hash == o.hash:
+			l.refuse(&conflict{reason: "adds " + quote(c.name) + " at another place", ours: o.node().Code()})
+		case ok:
 			l.refuse(&conflict{reason: "adds " + quote(c.name) + " in another form", ours: o.node().Code()})
 		}
 	})
@@ -56,7 +62,7 @@ func eachClaim(units []*unit, visit func(claim, *unit)) {
 // claimsOf returns what item i declares with a string.
 func claimsOf(v outline.View, i int32) []claim {
 	switch n := v.Node(int(i)); {
-	case v.Kind() == outline.Members && n.Is(outline.Unique) && bytes.HasSuffix(n.Code(), []byte("\"`")):
+	case isTag(n, len(n.Parts)-1):
 		return tagClaims(n.Part(len(n.Parts) - 1))
 	case firstTag(n) == 0:
 		return attributeClaims(n.View(1))
@@ -86,9 +92,14 @@ func attributeClaims(attributes outline.View) (all []claim) {
 	return all
 }
 
+// isTag reports whether a part is the tag of a field in a Go struct.
+func isTag(n outline.Node, part int) bool {
+	return n.Is(outline.Signature) && part == len(n.Parts)-1 && bytes.HasSuffix(n.Code(), []byte("\"`"))
+}
+
 // tagClaims returns the keys under which a field of a Go struct is written.
 func tagClaims(tag []byte) (all []claim) {
-	for _, format := range []string{"json", "yaml", "toml", "xml", "db"} {
+	for _, format := range []string{"json", "yaml", "toml", "xml", "db", "env", "form", "mapstructure", "short", "long"} {
 		key, _, _ := strings.Cut(reflect.StructTag(bytes.Trim(tag, "`")).Get(format), ",")
 		if key != "" && key != "-" {
 			all = append(all, claim{format, key})
@@ -121,16 +132,24 @@ func callClaims(n outline.Node, owner string) (all []claim) {
 		case flagIn(text) != "" && (strings.Contains(method, "option") || strings.Contains(method, "argument")):
 			all = append(all, claim{owner + callee, flagIn(text)})
 		case isRouter(method) && strings.Contains(text, "/") && i == 0 && len(arguments.Items) > 1 && !n.Is(outline.Assigns|outline.Declares):
-			return []claim{{callee, text}}
-		case strings.Contains(callee, "flag.") || strings.Contains(callee, "Flags()."):
-			return []claim{{method, text}} // Go's have no dash
+			return []claim{{callee, routeVariable().ReplaceAllString(text, "*")}}
+		case (strings.Contains(callee, "flag.") || strings.Contains(callee, "Flags().")) && len(arguments.Items) > 2:
+			set := callee[strings.LastIndexByte(callee, ' ')+1 : len(callee)-len(method)]
+			all = append(all, claim{set, text}) // Go's have no dash
+			hasLetter := strings.HasSuffix(callee, "P") && len(all) == 1
+			if !hasLetter {
+				return slices.DeleteFunc(all, func(c claim) bool { return c.name == "" })
+			}
 		}
 	}
 	return all
 }
 
+// routeVariable matches what stands for any value in a route: ":id" or "{id}".
+var routeVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:\w+|\{\w+\}`) })
+
 func isRouter(method string) bool {
-	return slices.Contains([]string{"route", "handle", "handlefunc", "get", "post", "put", "patch", "delete"}, method)
+	return strings.HasSuffix(method, "mapping") || slices.Contains([]string{"route", "handle", "handlefunc", "get", "post", "put", "patch", "delete"}, method)
 }
 
 // flagIn returns the flag that a string such as "-f, --force" starts with, or "".

@@ -68,18 +68,21 @@ func isNext(old, fresh []byte) bool {
 	return err == nil && n < 1000 && string(fresh) == strconv.Itoa(n+1)
 }
 
-// continuesNumbering reports whether a new constant takes the number after that of the
-// constant before it, as exit codes and bits do.
+// continuesNumbering reports whether a new item takes the number after that of the
+// one before it: a constant, as exit codes and bits do, or an index, as in "row[3]".
 func continuesNumbering(u *unit) bool {
-	if u.first == 0 || u.item().Number != 0 || !u.item().Is(outline.Declares) {
+	isNumbered := func(n outline.Node) bool {
+		return n.Is(outline.Declares) && n.Number == 0 || bytes.HasSuffix(n.Code(), []byte("]"))
+	}
+	if u.first == 0 || !isNumbered(u.node()) {
 		return false
 	}
 	before := u.side.Node(int(u.first) - 1)
-	return before.Is(outline.Declares) && isNext(numberOf(before), numberOf(u.node()))
+	return isNumbered(before) && isNext(numberOf(before), numberOf(u.node()))
 }
 
-// numberOf returns the last word of a declaration.
+// numberOf returns the last word of an item.
 func numberOf(n outline.Node) []byte {
-	code := bytes.TrimSuffix(n.Code(), []byte(";"))
-	return code[bytes.LastIndexAny(code, " =<")+1:]
+	code := bytes.TrimRight(n.Code(), "];")
+	return code[bytes.LastIndexAny(code, " =<[")+1:]
 }

@@ -3,6 +3,7 @@ package merge
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"agentd/workspace/internal/merge/outline"
 )
@@ -58,6 +59,26 @@ func declared(found []*outline.Item, item *outline.Item) []*outline.Item {
 
 func hasKey(items []*outline.Item, key uint64) bool {
 	return slices.ContainsFunc(items, func(it *outline.Item) bool { return it.Key == key })
+}
+
+// dropParents leaves out Python's "import a" if the other side added "import a.b", which includes it.
+func dropParents(added, others []*unit) {
+	statement := func(u *unit) string {
+		isPlain := u.twin == nil && u.side.from[u.main] == absent && u.end-u.first == 1 && len(u.node().Remark()) == 0
+		if !u.item().Is(outline.Import) || !isPlain || len(u.item().Parts) != 2 || bytes.Count(u.node().Code(), []byte(" ")) != 1 {
+			return ""
+		}
+		return string(u.node().Code())
+	}
+	parents := map[string]bool{}
+	for _, u := range others {
+		if parent, _, dotted := strings.Cut(statement(u), "."); dotted {
+			parents[parent] = true
+		}
+	}
+	for i := 0; i < len(added) && len(parents) > 0; i++ {
+		added[i].done = added[i].done || parents[statement(added[i])]
+	}
 }
 
 // dropImported leaves out a statement such as Go's `import "os"` if the other

@@ -115,7 +115,7 @@ func partKeys(n outline.Node) []uint64 {
 			all[i] = uint64(p.Class)
 		default:
 			all[i] = n.PartHash(i)
-			if p.Class == outline.Literal && isEnumeration(n.Part(i)) {
+			if p.Class == outline.Literal && (isEnumeration(n.Part(i)) || isTag(n, i)) {
 				all[i] = uint64(p.Class)
 			}
 		}
@@ -151,6 +151,9 @@ func (m *treeMerge) parts(n three[outline.Node]) uint64 {
 		old, ours, theirs := r.base.hash(), r.ours.hash(), r.theirs.hash()
 		switch {
 		case ours == theirs:
+			if ours != old {
+				changes = append(changes, change{first: at.base, end: i, shared: true})
+			}
 			shape += m.writeRuns(r.ours)
 		case r.base.size() == 0 && n.base.Is(outline.Import) && r.ours.size() > 0 && r.theirs.size() > 0:
 			// Each follows "import React" with names in braces.
@@ -167,8 +170,11 @@ func (m *treeMerge) parts(n three[outline.Node]) uint64 {
 			if ours != old {
 				changed = r.ours
 			}
-			if !m.renames(r.base, changed, ours != old) {
-				changes = append(changes, change{at.base, i, ours != old, theirs != old})
+			who := sides{ours != old, theirs != old}
+			if !m.renames(r.base, changed, who.ours) {
+				changes = append(changes, change{first: at.base, end: i, by: who})
+			} else if m.isModule(r.base) || m.isModule(changed) {
+				changes = append(changes, change{first: at.base, end: i, ports: who})
 			}
 			shape += m.writeRuns(changed)
 		}
@@ -180,7 +186,7 @@ func (m *treeMerge) parts(n three[outline.Node]) uint64 {
 			m.write(space)
 		}
 		shape += m.part(n, next)
-		if c := valueChange(n, next); c.ours || c.theirs {
+		if c := valueChange(n, next); c.by.any() || c.adds.any() {
 			changes = append(changes, c)
 		}
 		at = entry{i + 1, next.ours + 1, next.theirs + 1}

@@ -189,7 +189,7 @@ func (l *listMerge) incompatible(ours, theirs *unit) string {
 	case ours.rank == theirs.rank && ours.rank.Sole(),
 		a.Is(outline.Assigns) && b.Is(outline.Assigns) && a.Name == b.Name && a.Name != "_" && a.Name != "err":
 		return "adds " + label(ours.node()) + " in another form"
-	case a.Is(outline.Row) && b.Is(outline.Row) && a.Name != "" && a.Name == b.Name:
+	case a.Is(outline.Row) && b.Is(outline.Row) && l.shareKey(ours.node(), theirs.node()):
 		return "adds " + label(ours.node()) + " in another form"
 	case a.Is(outline.Positional) && l.isOption(ours) && l.isOption(theirs):
 		return ""

@@ -59,6 +59,7 @@ func (l *listMerge) untouched(at, last int) (n int) {
 
 func (l *listMerge) writeEntry(at int, before entry, last bool) (shape uint64) {
 	e := l.entries[at]
+	l.holder = e
 	var n three[outline.Node]
 	if e.base != absent {
 		n.base = l.base.Node(int(e.base))

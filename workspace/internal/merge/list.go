@@ -18,6 +18,7 @@ type listMerge struct {
 	kind         outline.Kind
 	theirsFirst  bool // where nothing else decides the order
 	entries      []entry
+	holder       entry           // the one that is being written
 	imported     map[string]bool // the names of the base's imports, once needed
 }
 
@@ -76,7 +77,7 @@ func (l *listMerge) arrange() {
 func (l *listMerge) collect() {
 	l.entries = make([]entry, 0, len(l.ours.Items)+len(l.theirs.edits)+8)
 	spots := l.spots()
-	l.findTwins(spots)
+	ours, theirs := l.findTwins(spots)
 	at := int32(0)
 	keepUpTo := func(stop int32) {
 		for ; at < stop; at++ {
@@ -97,6 +98,7 @@ func (l *listMerge) collect() {
 		l.join(s)
 	}
 	keepUpTo(int32(len(l.base.Items)))
+	l.checkClaims(ours, theirs)
 }
 
 func (l *listMerge) entryOf(base int32) entry {
@@ -157,7 +159,7 @@ func (l *listMerge) remove(i int32, s *spot) {
 	switch {
 	case old.Is(outline.Import) && !moved && l.stillImports(e, old, kept):
 		l.entries = append(l.entries, e)
-	case old.Is(outline.Comment) && sameWording(old.Code(), kept.Code()):
+	case (old.Is(outline.Comment) || l.kind == outline.Prose && old.Is(outline.Bullet)) && sameWording(old.Code(), kept.Code()):
 		// Only its markup goes with it.
 	case !kept.Same(old.Item) || moved && l.kind == outline.Block:
 		l.refuse(&conflict{base: old.Code(), ours: l.oursAt(s), within: names(old.Item)})
@@ -210,9 +212,12 @@ func (l *listMerge) checkNeighbours(a, b *spot) {
 	}
 	moved := slices.ContainsFunc(l.ours.to[b.start:b.stop], func(j int32) bool { return j != absent && len(b.ours) > 0 }) ||
 		slices.ContainsFunc(l.theirs.to[b.start:b.stop], func(j int32) bool { return j != absent && len(b.theirs) > 0 })
-	wraps := func(u unit) bool { return hasBlock(u.item()) }
-	if a.start == a.stop && (moved || slices.ContainsFunc(b.added[0], wraps) || slices.ContainsFunc(b.added[1], wraps)) {
-		l.refuseAt(b, "")
+	wrapped := slices.ContainsFunc(slices.Concat(b.added[0], b.added[1]), func(u unit) bool { return hasBlock(u.item()) })
+	// A value that is set before a new block is there in all of it.
+	isNoValue := func(u unit) bool { return !u.item().Is(outline.Assigns) }
+	prepares := a.start == b.start && !slices.ContainsFunc(slices.Concat(a.added[0], a.added[1]), isNoValue)
+	if a.start == a.stop && (moved || wrapped && !prepares) {
+		l.refuseAt(&spot{start: b.start, stop: b.stop, ours: slices.Concat(a.ours, b.ours)}, "")
 	}
 }
 

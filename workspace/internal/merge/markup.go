@@ -5,6 +5,19 @@ import "bytes"
 // markup dresses the words of prose, and says nothing itself.
 const markup = "`*_."
 
+// layoutAt returns the characters that only lay out a text, after a spread start of it.
+// In prose that is markup too, but in its code a dot or a star is part of a name.
+func layoutAt(before []byte, kind textKind) string {
+	const space = " \t\n"
+	if kind != proseText {
+		return space
+	}
+	if ticks := bytes.FieldsFunc(gather(before), func(r rune) bool { return r != '`' }); len(ticks)%2 == 1 {
+		return space + "`"
+	}
+	return space + markup
+}
+
 // cutMarkup divides a spread text into its words and its markup. Space is in neither.
 func cutMarkup(text []byte) (wording, marks []byte) {
 	for token := range bytes.Lines(text) {

@@ -30,15 +30,18 @@ func checkMethods(trees three[*outline.Tree], result *outline.Tree) *conflict {
 func fieldAndMethod(tree *outline.Tree, owner string) string {
 	fields := map[string]bool{}
 	var methods []string
-	for _, item := range tree.Root.Items {
+	for i, item := range tree.Root.Items {
 		name, method, isMethod := strings.Cut(item.Name, ".")
 		switch {
 		case name != owner:
 		case isMethod:
 			methods = append(methods, method)
 		case memberPart(item) >= 0:
-			for _, field := range item.Parts[memberPart(item)].List.Items {
-				fields[field.Name] = true
+			body := tree.Root.Node(i).View(memberPart(item))
+			for j := range body.Items {
+				for _, name := range fieldNames(body.Node(j)) {
+					fields[name] = true
+				}
 			}
 		}
 	}
@@ -46,4 +49,13 @@ func fieldAndMethod(tree *outline.Tree, owner string) string {
 		return methods[i]
 	}
 	return ""
+}
+
+// fieldNames returns the names in "Min, Max int", or the one that an embedded type gives.
+func fieldNames(field outline.Node) []string {
+	names := []string{field.Name[strings.LastIndexAny(field.Name, ".*")+1:]}
+	for i := 1; i+1 < len(field.Parts) && string(field.Part(i)) == ","; i += 2 {
+		names = append(names, string(field.Part(i+1)))
+	}
+	return names
 }

@@ -158,6 +158,13 @@ func pairBest(scores [][]float64, within edit, found func(i, j int32)) {
 // other side made too: only one new item in their place has all that this edit wrote.
 func (s *side) pairByEdit(base outline.View, other *side) {
 	linked := false
+	known := sync.OnceValue(func() (all bag) { // a value that the list had already, such as "true", shows nothing
+		for i := range base.Items {
+			all = append(all, tokensOf(base.Node(i))...)
+		}
+		slices.Sort(all)
+		return all
+	})
 	otherAdds := sync.OnceValue(other.additions)
 	for _, gap := range s.edits {
 		if int(gap.stop-gap.start)*int(gap.end-gap.first) > maxPairs {
@@ -170,7 +177,7 @@ func (s *side) pairByEdit(base outline.View, other *side) {
 			was, edited := base.Node(int(i)), other.Node(int(other.to[i]))
 			isTwin := func(j int32) bool { return otherAdds()[s.Items[j].Hash] }
 			candidates := slices.DeleteFunc(unmatched(s.from, gap.first, gap.end), isTwin)
-			if j := s.withEdit(was, edited, candidates); j != absent {
+			if j := s.withEdit(was, edited, candidates); j != absent && len(tokensOf(edited).without(known())) > 0 {
 				s.link(i, j)
 				gap.first = j + 1
 				linked = true

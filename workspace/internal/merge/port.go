@@ -38,7 +38,7 @@ func (p port) carry(base []byte, ported *[]byte, edited []byte) bool {
 	for _, h := range edit {
 		sameArgument := func(o lines.Hunk) bool {
 			from, to := min(h.End, o.End), max(h.Start, o.Start)
-			return from >= to || !bytes.ContainsRune(old[from:to], ',')
+			return from >= to || !bytes.ContainsAny(old[from:to], ",(")
 		}
 		if slices.ContainsFunc(porting, sameArgument) {
 			return false

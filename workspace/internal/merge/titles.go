@@ -7,7 +7,7 @@ import (
 	"agentd/workspace/internal/merge/outline"
 )
 
-// checkTests finds a test that both sides added under nearly the same name. Nothing
+// checkTests finds a test that both sides added with one body, under nearly the same name. Nothing
 // calls a test, so unlike two helpers the two are not both needed.
 func (l *listMerge) checkTests(ours, theirs []*unit) {
 	for _, t := range theirs[max(0, len(theirs)-maxCompared):] {
@@ -16,11 +16,25 @@ func (l *listMerge) checkTests(ours, theirs []*unit) {
 			continue
 		}
 		for _, o := range ours[max(0, len(ours)-maxCompared):] {
-			if title.isVersionOf(testTitle(o)) && tokensOf(o.node()).likeness(tokensOf(t.node())) >= 0.5 {
+			if title.isVersionOf(testTitle(o)) && slices.Equal(bodyOf(o.node()), bodyOf(t.node())) {
 				l.refuse(&conflict{reason: "adds " + label(o.node()) + ", of which " + label(t.node()) + " is another form", ours: o.node().Code()})
 			}
 		}
 	}
+}
+
+// bodyOf returns the tokens of the first block in an item, in their order.
+func bodyOf(n outline.Node) (tokens bag) {
+	for inner := range n.Views {
+		for i := 0; i < len(inner.Items) && (inner.Kind() == outline.Block || tokens == nil); i++ {
+			if inner.Kind() == outline.Block {
+				tokens = tokens.addTokens(inner.Node(i))
+			} else {
+				tokens = bodyOf(inner.Node(i))
+			}
+		}
+	}
+	return tokens
 }
 
 // testTitle returns the words in the name of a test that only one side has, or nil.

@@ -22,7 +22,8 @@ type treeMerge struct {
 	// conflict that is not firm, since a firm one also rules out the merge by line.
 	conflict *conflict
 	within   []string
-	work     int // see afford
+	around   []*listMerge // the lists that hold the one being merged, outermost first
+	work     int          // see afford
 	// toldApart says that it had to tell equal statements apart, which lines cannot.
 	toldApart bool
 }
@@ -83,11 +84,13 @@ func (m *treeMerge) list(v three[outline.View]) uint64 {
 		return 0
 	}
 	l.arrange()
-	l.checkLocals(v)
+	l.checkLocals()
 	folded := v.ours.Shape
 	for _, item := range l.ours.Items {
 		folded -= item.Shape
 	}
+	m.around = append(m.around, l)
+	defer func() { m.around = m.around[:len(m.around)-1] }()
 	return l.write() + folded
 }
 

@@ -126,10 +126,9 @@ func isRepeatable(n outline.Node) bool {
 		slices.Contains([]string{"true", "false", "null", "nil", "True", "False", "None"}, string(code))
 }
 
-// findTwins pairs the units that are one thing, at whatever spots they are.
-func (l *listMerge) findTwins(spots []spot) {
+// findTwins pairs the units that are one thing, at whatever spots they are. It returns the units of each side.
+func (l *listMerge) findTwins(spots []spot) (ours, all []*unit) {
 	theirs := map[uint64][]*unit{}
-	var all []*unit
 	for i := range spots {
 		for j := range spots[i].added[1] {
 			t := &spots[i].added[1][j]
@@ -140,9 +139,9 @@ func (l *listMerge) findTwins(spots []spot) {
 		}
 	}
 	if len(all) == 0 {
-		return
+		return nil, nil
 	}
-	ours := make([]*unit, 0, l.ours.edited())
+	ours = make([]*unit, 0, l.ours.edited())
 	for i := range spots {
 		for j := range spots[i].added[0] {
 			o := &spots[i].added[0][j]
@@ -154,13 +153,15 @@ func (l *listMerge) findTwins(spots []spot) {
 			}
 		}
 	}
-	l.checkClaims(ours, all)
 	l.checkTests(ours, all)
 	l.dropImported(ours, &l.theirs)
 	l.dropImported(all, &l.ours)
+	dropParents(ours, all)
+	dropParents(all, ours)
 	if l.ordered() || l.kind == outline.Elements {
 		l.checkVersions(spots, ours, all)
 	}
+	return ours, all
 }
 
 // mayBeOne reports whether the base's items between two like additions let them count as one.

@@ -91,3 +91,25 @@ func holdsText(a, b outline.Node) bool {
 	x, y := bytes.TrimRight(elementText(a), "\"'`"), bytes.TrimRight(elementText(b), "\"'`")
 	return min(len(x), len(y)) >= telling && (bytes.Contains(x, y) || bytes.Contains(y, x))
 }
+
+// shareKey reports whether two rows of a table are about one thing: they have one first
+// cell, which is code or lies in a column where no other row repeats one.
+func (l *listMerge) shareKey(a, b outline.Node) bool {
+	key := func(row outline.Node) string {
+		cell, _, _ := bytes.Cut(row.Code()[1:], []byte("|"))
+		return string(bytes.TrimSpace(cell))
+	}
+	if key(a) == "" || key(a) != key(b) {
+		return false
+	}
+	seen := map[string]bool{key(a): true}
+	for i, item := range l.base.Items {
+		if item.Is(outline.Row) && item.Name == "" && a.Name == "" {
+			if seen[key(l.base.Node(i))] {
+				return false
+			}
+			seen[key(l.base.Node(i))] = true
+		}
+	}
+	return true
+}

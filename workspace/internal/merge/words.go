@@ -42,7 +42,7 @@ func mergeWords(t three[[]byte], kind textKind) ([]byte, bool) {
 		}
 		old, fresh := gather(part.base), gather(text)
 		listed := enumerates && (len(old) == 0 || len(fresh) == 0) && isEnumerated(slices.Concat(old, fresh))
-		if !shared && !listed && rewords(old, fresh, kind) {
+		if !shared && !listed && rewords(old, fresh, layoutAt(base[:o.start], kind)) {
 			own, other := &oursEnd, theirsEnd
 			if len(o.ours) == 0 {
 				own, other = &theirsEnd, oursEnd
@@ -58,12 +58,8 @@ func mergeWords(t three[[]byte], kind textKind) ([]byte, bool) {
 	return gather(append(out, base[at:]...)), true
 }
 
-// rewords reports whether a change is more than one of layout or, in prose, of markup.
-func rewords(old, fresh []byte, kind textKind) bool {
-	layout := " \t\n"
-	if kind == proseText {
-		layout += markup
-	}
+// rewords reports whether a change is more than one of layout.
+func rewords(old, fresh []byte, layout string) bool {
 	changed := bytes.ReplaceAll(slices.Concat(old, fresh), []byte("\r\n"), nil)
 	return len(bytes.Trim(changed, layout)) > 0
 }

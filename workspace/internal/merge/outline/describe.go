@@ -55,7 +55,11 @@ func (b *builder) describeElement() {
 	if first := b.skip(" - "); len(b.parts) == first+1 && b.parts[first].Class == Literal {
 		name := unquote(b.token(first))
 		end := strings.IndexFunc(name, func(r rune) bool { return r >= 0x80 || !isWord(byte(r)) && r != '-' && r != '.' })
-		version := strings.TrimLeft(name[max(end, 0):], " ")
+		version := name[max(end, 0):]
+		if _, rest, ok := strings.Cut(version, "]"); ok && version[0] == '[' { // its extras
+			version = rest
+		}
+		version = strings.TrimLeft(version, " ")
 		requires := len(version) > 2 && oneOf(version[:2], " >= == ~= <= ") && !strings.Contains(name, ";")
 		sets := end > 1 && name[end] == '=' && isName(name[:end]) && name[:end] == strings.ToUpper(name[:end])
 		if end > 0 && (requires || sets) {
