@@ -1,6 +1,11 @@
 package model
 
-import "io"
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+)
 
 // A request repeats the whole conversation, and its reply may take minutes. Kept
 // until then, the bodies of a thousand calls would double the memory of their
@@ -25,16 +30,19 @@ func remade(body []byte, encode func() ([]byte, error)) payload {
 	}
 }
 
-// A passingBody is a reader that holds its bytes only until they are read.
-type passingBody struct{ rest []byte }
-
-func (b *passingBody) Read(p []byte) (int, error) {
-	n := copy(p, b.rest)
-	if b.rest = b.rest[n:]; len(b.rest) == 0 {
-		b.rest = nil
-		return n, io.EOF
-	}
-	return n, nil
+// attach returns req with p as its body, which it lets go once that is written. Only
+// with a reader of package bytes does net/http send it in one write with the header.
+func (p payload) attach(req *http.Request) *http.Request {
+	data := bytes.NewReader(p())
+	req.Body = io.NopCloser(data)
+	req.ContentLength = data.Size()
+	// The transport sends it again if an idle connection turns out to be closed.
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(p())), nil }
+	return req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
+		WroteRequest: func(httptrace.WroteRequestInfo) {
+			if data.Len() == 0 {
+				data.Reset(nil)
+			}
+		},
+	}))
 }
-
-func (*passingBody) Close() error { return nil }

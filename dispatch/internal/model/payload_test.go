@@ -1,14 +1,20 @@
 package model
 
 import (
+	"bytes"
 	"io"
 	"net/url"
+	"runtime"
+	"strings"
 	"testing"
+	"weak"
 )
 
 func TestABodyIsLetGoOnceSentAndMadeAgainForARetry(t *testing.T) {
 	encodings := 0
-	body := remade([]byte("first"), func() ([]byte, error) {
+	first := bytes.Repeat([]byte("first"), 100)
+	held := weak.Make(&first[0])
+	body := remade(first, func() ([]byte, error) {
 		encodings++
 		return []byte("again"), nil
 	})
@@ -17,12 +23,15 @@ func TestABodyIsLetGoOnceSentAndMadeAgainForARetry(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if sent, _ := io.ReadAll(req.Body); string(sent) != "first" || req.ContentLength != 5 || encodings != 0 {
-		t.Fatalf("sent %q as %d bytes, after %d more encodings", sent, req.ContentLength, encodings)
+	var wire strings.Builder
+	err = req.Write(&wire)
+	if _, sent, _ := strings.Cut(wire.String(), "\r\n\r\n"); err != nil || sent != strings.Repeat("first", 100) || encodings != 0 {
+		t.Fatalf("sent %q after %d more encodings: %v", sent, encodings, err)
 	}
-	if held := req.Body.(*passingBody).rest; held != nil {
-		t.Errorf("the request still holds %d bytes", cap(held))
+	if runtime.GC(); held.Value() != nil {
+		t.Error("the request still holds its body")
 	}
+	defer runtime.KeepAlive(req)
 	retry, _ := req.GetBody()
 	if sent, _ := io.ReadAll(retry); string(sent) != "again" {
 		t.Errorf("the retry sends %q", sent)

@@ -48,8 +48,8 @@ func NewPool() *Pool {
 			IdleConnTimeout:     time.Minute,
 			// A decompressor for each stream costs more memory than all the rest.
 			DisableCompression: true,
-			// Each of a thousand connections keeps both. A body is written past its buffer.
-			WriteBufferSize: 1 << 10,
+			// Each of a thousand connections keeps both. A short request leaves in one write.
+			WriteBufferSize: 8 << 10,
 			ReadBufferSize:  1 << 10,
 		},
 		catalogue: sync.OnceValue(loadCatalogue),

@@ -177,11 +177,7 @@ func (s *server) newRequest(ctx context.Context, url string, body payload, key s
 	h["User-Agent"] = []string{"agentd"}
 	if body != nil {
 		h["Content-Type"] = []string{"application/json"}
-		data := body()
-		req.Body = &passingBody{data}
-		req.ContentLength = int64(len(data))
-		// The transport sends it again if an idle connection turns out to be closed.
-		req.GetBody = func() (io.ReadCloser, error) { return &passingBody{body()}, nil }
+		req = body.attach(req)
 	}
 	if s.api.name == "anthropic" {
 		h["Anthropic-Version"] = []string{"2023-06-01"}
