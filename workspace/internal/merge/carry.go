@@ -5,10 +5,10 @@ import (
 	"agentd/workspace/internal/merge/outline"
 )
 
-// Some changes rewrite a line and leave its meaning alone: it goes into a block
-// (wrap.go), or over to another library (port.go). To a diff that clashes with any
-// edit of the line. So the edit is first carried over to the side that rewrote the
-// line, and the two sides are then merged as usual.
+// Some changes rewrite a line and leave its meaning alone: it goes into a block (wrap.go)
+// or over to another library (port.go), or its call moves (keyword.go). To a diff that
+// clashes with any edit of the line. So the edit is first carried over to the side that
+// rewrote the line, and the two sides are then merged as usual.
 
 // mergeCarried reports false unless that settles the whole merge.
 func (a *attempt) mergeCarried(trees three[*outline.Tree]) ([]byte, bool) {
@@ -36,10 +36,10 @@ func carryEdits(trees three[*outline.Tree]) (_ three[[]byte], carried bool) {
 		case len(o.ours) == 0 || len(o.theirs) == 0:
 		case len(o.ours) == 1 && carryIntoWrap(base, &o.ours[0], &o.theirs), len(o.theirs) == 1 && carryIntoWrap(base, &o.theirs[0], &o.ours):
 			carried = true
-		case oursPort.carry(part.base, &part.ours, part.theirs):
+		case carryKeyword(part.base, &part.ours, part.theirs), oursPort.carry(part.base, &part.ours, part.theirs):
 			o.ours, o.theirs = []lines.Hunk{{Start: o.start, End: o.end, Text: part.ours}}, nil
 			carried = true
-		case theirsPort.carry(part.base, &part.theirs, part.ours):
+		case carryKeyword(part.base, &part.theirs, part.ours), theirsPort.carry(part.base, &part.theirs, part.ours):
 			o.ours, o.theirs = nil, []lines.Hunk{{Start: o.start, End: o.end, Text: part.theirs}}
 			carried = true
 		}

@@ -37,26 +37,40 @@ func (l *listMerge) checkClaims(ours, theirs []*unit) {
 
 // claim is a flag or a route, and what declares it. Two of one name may stand together
 // if they are declared differently, as for "GET" and "POST".
-type claim struct{ by, name string }
+type claim struct {
+	by, name string
+	on       uint64 // see setter
+}
 
 func eachClaim(units []*unit, visit func(claim, *unit)) {
-	own := map[string]bool{} // the variables that the side sets, such as a parser of its own
 	for _, u := range units {
 		if u.twin != nil || u.side.from[u.main] != absent {
 			continue
 		}
-		if u.item().Is(outline.Assigns) {
-			own[u.item().Name] = true
-		}
 		for i := u.first; i <= u.main; i++ {
-			if n := u.side.Node(int(i)); !n.Is(outline.Assigns) && len(n.Parts) > 0 && own[string(n.Part(0))] {
-				continue
-			}
 			for _, c := range claimsOf(u.side.View, i) {
+				c.on = u.side.setter(i)
 				visit(c, u)
 			}
 		}
 	}
+}
+
+// setter identifies the statement that last set the variable with which item i starts.
+// One name may stand for the parser of one command, and then for that of the next.
+func (s *side) setter(i int32) uint64 {
+	const reach = 200 // statements
+	variable := string(s.Node(int(i)).Part(0))
+	for j := i - 1; j >= max(0, i-reach) && !s.Items[i].Is(outline.Assigns); j-- {
+		switch {
+		case s.Items[j].Name != variable || !s.Items[j].Is(outline.Assigns):
+		case s.from[j] == absent:
+			return s.Items[j].Hash
+		case slices.ContainsFunc(s.Items[max(0, j-reach):j], func(it *outline.Item) bool { return it.Name == variable }):
+			return uint64(s.from[j]) + 1
+		}
+	}
+	return 0
 }
 
 // claimsOf returns what item i declares with a string.
@@ -86,7 +100,7 @@ func ownerOf(v outline.View, i int32) string {
 func attributeClaims(attributes outline.View) (all []claim) {
 	for i, item := range attributes.Items {
 		if item.Name == "path" && len(item.Parts) == 3 {
-			all = append(all, claim{item.Name, unquote(attributes.Node(i).Part(2))})
+			all = append(all, claim{by: item.Name, name: unquote(attributes.Node(i).Part(2))})
 		}
 	}
 	return all
@@ -102,7 +116,7 @@ func tagClaims(tag []byte) (all []claim) {
 	for _, format := range []string{"json", "yaml", "toml", "xml", "db", "env", "form", "mapstructure", "short", "long"} {
 		key, _, _ := strings.Cut(reflect.StructTag(bytes.Trim(tag, "`")).Get(format), ",")
 		if key != "" && key != "-" {
-			all = append(all, claim{format, key})
+			all = append(all, claim{by: format, name: key})
 		}
 	}
 	return all
@@ -128,14 +142,14 @@ func callClaims(n outline.Node, owner string) (all []claim) {
 		text := unquote(arguments.Node(i).Part(0))
 		switch {
 		case n.Is(outline.Attached) && isRouter(method) && strings.HasPrefix(text, "/"):
-			return []claim{{string(n.Code()), text}}
+			return []claim{{by: string(n.Code()), name: text}}
 		case flagIn(text) != "" && (strings.Contains(method, "option") || strings.Contains(method, "argument")):
-			all = append(all, claim{owner + callee, flagIn(text)})
-		case isRouter(method) && strings.Contains(text, "/") && i == 0 && len(arguments.Items) > 1 && !n.Is(outline.Assigns|outline.Declares):
-			return []claim{{callee, routeVariable().ReplaceAllString(text, "*")}}
+			all = append(all, claim{by: owner + callee, name: flagIn(text)})
+		case isRouter(method) && strings.Contains(text, "/") && i == 0 && endsWithHandler(arguments) && !n.Is(outline.Assigns|outline.Declares):
+			return []claim{{by: callee, name: routeVariable().ReplaceAllString(text, "*")}}
 		case (strings.Contains(callee, "flag.") || strings.Contains(callee, "Flags().")) && len(arguments.Items) > 2:
 			set := callee[strings.LastIndexByte(callee, ' ')+1 : len(callee)-len(method)]
-			all = append(all, claim{set, text}) // Go's have no dash
+			all = append(all, claim{by: set, name: text}) // Go's have no dash
 			hasLetter := strings.HasSuffix(callee, "P") && len(all) == 1
 			if !hasLetter {
 				return slices.DeleteFunc(all, func(c claim) bool { return c.name == "" })
@@ -143,6 +157,12 @@ func callClaims(n outline.Node, owner string) (all []claim) {
 		}
 	}
 	return all
+}
+
+// endsWithHandler tells a route from a request to it, which ends with data.
+func endsWithHandler(arguments outline.View) bool {
+	last := arguments.Node(len(arguments.Items) - 1)
+	return len(arguments.Items) > 1 && last.Is(outline.Positional) && !bytes.ContainsAny(last.Code()[:1], "{[\"'`")
 }
 
 // routeVariable matches what stands for any value in a route: ":id" or "{id}".

@@ -91,6 +91,9 @@ func (l *listMerge) usedEarly(name string, s, user *side) bool {
 // isOuter reports whether the side has a variable of that name around the list.
 func (l *listMerge) isOuter(name string, s *side) bool {
 	language := l.trees.ours.Language
+	if slices.ContainsFunc(s.Items, func(it *outline.Item) bool { return it.Name == name && it.Is(outline.Signature) }) {
+		return true // a function, which can be called before its place
+	}
 	for _, level := range l.around {
 		list, holder := level.theirs.View, level.holder.theirs
 		if s.isOurs {

@@ -164,7 +164,7 @@ func (l *listMerge) displacedField(s *side) int32 {
 		}
 		if i := s.index(e); i != absent {
 			if e.base == absent && own != merged {
-				if l.affordSearch() && l.mostArguments(s) > own {
+				if l.affordSearch() && (l.mostArguments(s) > own || l.handsOn(s, item.Name)) {
 					return i
 				}
 				break
@@ -201,4 +201,27 @@ func (l *listMerge) treeOf(s *side) *outline.Tree {
 func (l *listMerge) mostArguments(s *side) (most int) {
 	eachCall(l.treeOf(s), s.Callee(), func(c call) { most = max(most, c.positional) })
 	return most
+}
+
+// handsOn reports whether the side passes its new parameter by position in a call that
+// does not name the list's callee before its bracket: cls(a, b), or submit(work, a, b).
+func (l *listMerge) handsOn(s *side, parameter string) (found bool) {
+	isParameter := func(n outline.Node) bool {
+		return n.Is(outline.Positional) && slices.Contains([]string{parameter, "self." + parameter}, string(n.Code()))
+	}
+	callees := []string{s.Callee()}
+	if first := s.Callee()[0]; first >= 'A' && first <= 'Z' { // a class
+		callees = append(callees, "cls", "__init__", "__class__", "type")
+	}
+	eachNode(l.treeOf(s), func(n outline.Node) {
+		if found || hasBlock(n.Item) || !slices.ContainsFunc(callees, func(name string) bool { return countWord(n.Code(), []byte(name)) > 0 }) {
+			return
+		}
+		for arguments := range n.Views {
+			for i := 1; i < len(arguments.Items); i++ {
+				found = found || isParameter(arguments.Node(i))
+			}
+		}
+	})
+	return found
 }

@@ -102,6 +102,11 @@ func mergeLines(t three[[]byte], kind textKind) ([]byte, *conflict) {
 			return text, nil
 		}
 	}
+	// Both may mend the last line of a passage alike, and go on with lines of their own.
+	if shared := lines.First(t.ours); kind == proseText && bytes.HasPrefix(t.theirs, shared) && sameWording(t.base, shared) {
+		text, refused := joinProse(t.ours[len(shared):], t.theirs[len(shared):])
+		return slices.Concat(shared, text), refused
+	}
 	return nil, &conflict{}
 }
 

@@ -15,7 +15,8 @@ func (f *fitCheck) lostVariable(r revision) string {
 	kept := variables(r.merged, r.now)
 	for _, name := range variables(r.own, r.was) {
 		s := symbol{text: name}
-		if !slices.Contains(kept, name) && s.countIn(r.merged) > 0 && f.maySearch() && s.countIn(f.declaration(r)) == 0 {
+		isLost := !slices.Contains(kept, name) && s.countIn(r.merged) > 0 && f.maySearch() && !bindsWithin(f.result.Language, r.merged, name)
+		if isLost && s.countIn(f.declaration(r)) == 0 {
 			return name
 		}
 	}

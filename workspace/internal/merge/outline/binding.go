@@ -16,6 +16,12 @@ func (lang *Language) BindsInside(n Node) (names []string) {
 			}
 		case n.token(i+1) == "=>" && isName(token) && lang != rustLanguage:
 			names = append(names, token)
+		case token == "=>" && lang == rustLanguage: // an arm of a match
+			names = append(names, lang.targets(n, 0)...)
+		case token == "lambda" && lang == pythonLanguage:
+			names = append(names, lang.targets(n, i+1)...)
+		case token == ":=" && (lang == pythonLanguage || strings.HasPrefix(n.Name, "case ")):
+			names = append(names, n.token(i-1))
 		case token == "as" && lang == pythonLanguage && !n.Is(Import):
 			names = append(names, n.token(i+1))
 		case token == "for" && !lang.Hooks && lang != javaLanguage && lang != cLanguage,
@@ -63,7 +69,7 @@ func (lang *Language) BindsAfter(n Node) (names []string) {
 
 // targets returns the names in the pattern that starts at part i, such as "a, b" or "{ a, b: [c] }".
 func (lang *Language) targets(n Node, i int) (names []string) {
-	for ; i < len(n.Parts) && !oneOf(n.token(i), " : = := in of ; { ") || n.token(i) == "{" && lang.Hooks; i++ {
+	for ; i < len(n.Parts) && !oneOf(n.token(i), " : = := => if in of ; { ") || n.token(i) == "{" && lang.Hooks; i++ {
 		if n.Parts[i].List == nil {
 			if isName(n.token(i)) && n.Parts[i].Class == Word && !oneOf(n.token(i), " const let var mut final async private protected public readonly ") {
 				names = append(names, n.token(i))
