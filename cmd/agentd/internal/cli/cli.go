@@ -76,11 +76,10 @@ func (a *app) command() *cobra.Command {
   agentd run --each 'src/**/*.ts' 'add doc comments to {}'
   agentd diff
   agentd apply`,
-		Version:       a.version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("agentd {{.Version}}\n")
+	a.addVersionFlag(root)
 	f := root.PersistentFlags()
 	f.StringVarP(&a.dir, "directory", "C", "", "work as if started in `DIR`")
 	f.StringVar(&a.configFile, "config", "", "add a settings `FILE`")
@@ -101,6 +100,20 @@ func (a *app) command() *cobra.Command {
 	group("Serve", a.serveCommand(), a.mcpCommand(), a.acpCommand())
 	group("Maintain", a.statusCommand(), a.stopCommand(), a.trustCommand(), a.doctorCommand(), a.pruneCommand(), a.versionCommand())
 	return root
+}
+
+// addVersionFlag does what cobra's own flag would with a template. A template keeps
+// the linker from dropping unused methods, which adds 4 MB to the binary.
+func (a *app) addVersionFlag(root *cobra.Command) {
+	wanted := root.Flags().BoolP("version", "v", false, "version for agentd")
+	help := root.HelpFunc() // which is what a root without a body runs
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		if !*wanted {
+			help(cmd, args)
+			return
+		}
+		a.out.printf("agentd %s\n", a.version)
+	})
 }
 
 type runFunc = func(*cobra.Command, []string) error
