@@ -53,7 +53,8 @@ func (k *Review) sharedMerge(tasks []*batch.Task, forgiving bool) (*merge, error
 		}
 		wanted.merge, err = k.mergeInOrder(o, options)
 	}
-	if err == nil {
+	// A merge of nothing is quick to make again, and keeping it would keep all its tasks.
+	if err == nil && len(wanted.change)+len(wanted.conflicts) > 0 {
 		k.stack.recent.Store(wanted)
 	}
 	return wanted.merge, err
