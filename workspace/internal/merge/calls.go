@@ -16,10 +16,6 @@ type revision struct {
 
 // checkFunctions refuses a result in which new code of one side does not fit a function that the other changed.
 func checkFunctions(trees three[*outline.Tree], result *outline.Tree) *conflict {
-	// Mostly no function has changed, and this is the only comparison that is made.
-	if len(revisions(nil, result.Language, trees.base.Root, result.Root, false)) == 0 {
-		return nil
-	}
 	for _, s := range []struct {
 		own, other *outline.Tree
 		reason     func(what string) string

@@ -26,7 +26,13 @@ func (a *attempt) check(trees three[*outline.Tree], result *outline.Tree) *confl
 	if !a.language.Code {
 		return nil
 	}
-	return cmp.Or(checkUses(trees, result), checkImportsUsed(trees, a.edit, result), checkFunctions(trees, result), checkMethods(trees, result))
+	was, now := foldPair(trees.base.Root, result.Root)
+	refused := cmp.Or(checkUses(trees, result, lostNames(nil, was, now, a.language, false)), checkImportsUsed(trees, a.edit, result))
+	// Mostly no function has changed, and this is the only comparison that is made.
+	if refused == nil && len(revisions(nil, a.language, was, now, false)) > 0 {
+		refused = checkFunctions(trees, result)
+	}
+	return cmp.Or(refused, checkMethods(trees, result))
 }
 
 // parses reports whether the result parses, or one of the sides did not either.

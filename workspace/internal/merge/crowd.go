@@ -2,7 +2,6 @@ package merge
 
 import (
 	"bytes"
-	"slices"
 
 	"agentd/workspace/internal/merge/outline"
 )
@@ -11,14 +10,17 @@ import (
 // all of those have nothing to do with the next edit. Long runs of them are folded,
 // so that the merge of an edit does not weigh it against every one before it.
 
-// plain are the flags of an item that meets others only by its name or its content.
-const plain = outline.Unique | outline.Declares | outline.Signature | outline.Import | outline.Hoisting |
-	outline.Unseparated | outline.Comment | outline.Attached
+// isPlain reports whether an item meets others only by its name or its content.
+// A comment or decorator goes with its item.
+func isPlain(item *outline.Item) bool {
+	const harmless = outline.Unique | outline.Declares | outline.Signature | outline.Import | outline.Hoisting | outline.Unseparated | outline.Comment
+	return item.Flags&^harmless == 0 || item.Is(outline.Attached)
+}
 
 // foldCrowd returns ours with such runs folded. The views share their unchanged items.
 func foldCrowd(v three[outline.View]) outline.View {
 	kind := v.ours.Kind()
-	if kind != outline.Members && kind != outline.Keys && kind != outline.Elements || len(v.ours.Items)-len(v.base.Items) < 2*maxCompared {
+	if kind != outline.Members && kind != outline.Keys && kind != outline.Elements || len(v.ours.Items)-len(v.base.Items) < maxCompared {
 		return v.ours
 	}
 	c, ok := newCrowd(v)
@@ -36,7 +38,7 @@ func foldCrowd(v three[outline.View]) outline.View {
 			continue
 		}
 		if class != inSight {
-			runs = appendRun(runs, v.ours, start, i)
+			runs = appendRun(runs, v.ours, start+foldMargin, i-c.latest)
 		}
 		start, class = i, next
 	}
@@ -52,11 +54,11 @@ func foldPair(old, now outline.View) (_, _ outline.View) {
 	return folded[0], foldCrowd(three[outline.View]{folded[0], folded[1], folded[0]})
 }
 
-// appendRun folds the items from start to end, but for the first and the latest.
-// Those are what the layout and the search for two versions of an addition look at.
+// foldMargin is how many items stay in sight at each end of a run, for the layout to go by.
+const foldMargin = 2
+
+// appendRun folds the whole units among the items from start to end.
 func appendRun(runs []outline.Run, v outline.View, start, end int) []outline.Run {
-	start += 2
-	end -= 3 * maxCompared / 2
 	for start < end && v.Items[start-1].Is(outline.Attached) {
 		start++
 	}
@@ -77,29 +79,39 @@ type crowd struct {
 	known    map[uint64]bool // the keys of the base and theirs
 	filter   [64]uint64      // has a bit for each of those, which spares most items the look-up
 	missing  map[uint64]bool // the base's keys that were not yet seen in ours
-	names    []string        // of their new items
-	sortKeys [][]byte        // likewise
+	names    map[string]bool // of the imports that ours may have in another form
+	sortKeys [][]byte        // of their new items, where those go in order
+	latest   int             // how many items at the end of a run stay in sight
 }
 
 // newCrowd reports false if their edit may meet any item, whatever its name.
 func newCrowd(v three[outline.View]) (c crowd, ok bool) {
+	c.latest = foldMargin
+	c.names = map[string]bool{}
 	c.known = map[uint64]bool{}
 	c.missing = map[uint64]bool{}
 	for _, item := range v.base.Items {
-		c.missing[item.Key] = true
 		c.note(item.Key)
+		if item.Is(outline.Import) && !item.Is(outline.Unique) { // it can only become one of its name
+			c.names[item.Name] = true
+		} else {
+			c.missing[item.Key] = true
+		}
 	}
 	for i, item := range v.theirs.Items {
-		if c.missing[item.Key] {
+		if c.known[item.Key] {
 			continue
 		}
 		n := v.theirs.Node(i)
-		if item.Flags&^plain != 0 || len(claimsOf(v.theirs, int32(i))) > 0 || len(c.names) == maxCompared {
+		if !isPlain(item) || len(claimsOf(v.theirs, int32(i))) > 0 || len(c.sortKeys) == maxCompared {
 			return c, false
 		}
 		c.note(item.Key)
+		if v.ours.Kind() == outline.Elements || isTest(n) {
+			c.latest = maxCompared // its words are compared with theirs, to find two versions of one
+		}
 		if item.Is(outline.Import) || v.ours.Sorted() {
-			c.names = append(c.names, item.Name)
+			c.names[item.Name] = true
 			c.sortKeys = append(c.sortKeys, sortKey(n))
 		}
 	}
@@ -119,18 +131,18 @@ const inSight = -1
 func (c *crowd) classOf(v outline.View, i, before int) int {
 	item := v.Items[i]
 	switch {
+	case item.Is(outline.Attached) && !c.missing[item.Key]:
+		return before
 	case c.filter[item.Key/64%64]&(1<<(item.Key%64)) != 0 && c.known[item.Key]:
 		delete(c.missing, item.Key)
 		return inSight
-	case item.Flags&^plain != 0:
+	case !isPlain(item):
 		return inSight
-	case item.Is(outline.Attached):
-		return before
 	}
 	class := int(item.Rank-outline.RankBranch) * (maxCompared + 1)
 	if len(c.names) > 0 && (item.Is(outline.Import) || v.Sorted()) {
 		n := v.Node(i)
-		if opensGroup(n) || slices.Contains(c.names, item.Name) {
+		if opensGroup(n) || c.names[item.Name] {
 			return inSight
 		}
 		key := sortKey(n)

@@ -242,12 +242,17 @@ func (a *attempt) checkText(trees three[*outline.Tree], text []byte) *conflict {
 	return cmp.Or(checkAttachments(trees, a.tree), checkScopes(trees, a.tree))
 }
 
+// maxPiled is how many hunks are kept apart while edits insert at one place. Each edit is compared with them.
+const maxPiled = 200
+
 // accept makes text the result. The hunks stay apart if they lead to it.
 func (a *attempt) accept(text []byte) Merger {
 	m := a.Merger
 	m.text = text
 	m.lines = a.byLine
-	if a.clash != nil || !patchesTo(a.byLine.anchor, a.byLine.hunks, text) {
+	// Outlines tell the insertions at one place apart, so a pile of those need not be kept.
+	piled := a.language != nil && a.contact.joined && len(a.byLine.hunks) > maxPiled
+	if a.clash != nil || piled || !patchesTo(a.byLine.anchor, a.byLine.hunks, text) {
 		before := a.lines
 		if len(before.hunks) == 0 {
 			before.base, before.baseID, before.toAnchor = a.byLine.base, a.byLine.baseID, a.byLine.toAnchor

@@ -10,8 +10,8 @@ import (
 )
 
 // checkUses refuses a result that uses a name which one side took away and the other began to use.
-func checkUses(trees three[*outline.Tree], result *outline.Tree) *conflict {
-	for _, name := range lostNames(nil, trees.base.Root, result.Root, result.Language, false) {
+func checkUses(trees three[*outline.Tree], result *outline.Tree, lost []symbol) *conflict {
+	for _, name := range lost {
 		switch {
 		case name.isNewIn(trees.theirs, trees.base, trees.ours) && name.count(result) > 0:
 			return &conflict{reason: "removed " + quote(name.text) + ", which the task uses"}
