@@ -34,6 +34,9 @@ func (l *listMerge) write() (shape uint64) {
 		before = l.entries[at]
 	}
 	tail, _ := pickText(three[[]byte]{l.base.Tail(), l.ours.Tail(), l.theirs.Tail()})
+	if l.spread != nil {
+		tail = l.spread.Tail()
+	}
 	l.treeMerge.write(tail)
 	return shape
 }
@@ -42,7 +45,7 @@ func (l *listMerge) write() (shape uint64) {
 func (l *listMerge) untouched(at, last int) (n int) {
 	separates := l.ours.Separator() != "" || l.ours.SeparatesInline()
 	restyled := l.restyled(&l.ours, &l.theirs)
-	for ; at > 0 && at < last; at++ {
+	for ; at > 0 && at < last && l.spread == nil; at++ {
 		before, e := l.entries[at-1], l.entries[at]
 		// Outlines share the items that an edit left alone.
 		same := e.base != absent && e.theirs != absent && l.base.Items[e.base] == l.theirs.Items[e.theirs]
@@ -70,9 +73,12 @@ func (l *listMerge) writeEntry(at int, before entry, last bool) (shape uint64) {
 	if e.theirs != absent {
 		n.theirs = l.theirs.Node(int(e.theirs))
 	}
-	if at == 0 {
+	switch {
+	case l.spread != nil:
+		l.treeMerge.write(style(l.spread.View))
+	case at == 0:
 		l.treeMerge.write(l.firstGap())
-	} else {
+	default:
 		l.treeMerge.write(l.gap(before, e))
 	}
 	shape = l.treeMerge.item(n)
@@ -149,6 +155,9 @@ func (l *listMerge) endsSeparated() bool {
 	base, baseKnown := ends(l.base)
 	ours, oursKnown := ends(l.ours.View)
 	theirs, theirsKnown := ends(l.theirs.View)
+	if l.spread != nil {
+		return ours || theirs // either may need it, as Python's "(a,)" does
+	}
 	if !oursKnown || theirsKnown && baseKnown && ours == base {
 		return theirs
 	}
@@ -250,6 +259,20 @@ func (l *listMerge) restyled(s, other *side) bool {
 	was, now := style(l.base), style(other.View)
 	return len(l.base.Items) > 0 && hasNewline(now) && !bytes.Equal(was, now) && (bytes.Equal(was, style(s.View)) || !hasNewline(style(s.View))) &&
 		l.kind != outline.Prose && bytes.Equal(now, indentation(other.Node(0).Gap()))
+}
+
+// outgrowsLine returns s if it made a list longer, which the other side put on one line.
+// That side found room for it there, and the longer list may have none.
+func (l *listMerge) outgrowsLine(s, joiner *side) *side {
+	if hasNewline(joiner.Text) || len(s.Text) <= len(l.base.Text) || l.ours.Separator() != "," || !hasNewline(style(l.base)) {
+		return nil
+	}
+	for i := range s.Items {
+		if gap := s.Node(i).Gap(); !hasNewline(gap) || !bytes.Equal(gap, style(s.View)) {
+			return nil
+		}
+	}
+	return s
 }
 
 // style is how the last item of a list is set off: by a line end and an indentation, or within the line.

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"slices"
 
 	"agentd/workspace/internal/merge/outline"
@@ -16,7 +17,8 @@ type listMerge struct {
 	ours, theirs side
 	wholeBase    []*outline.Item // the views may be folded
 	kind         outline.Kind
-	theirsFirst  bool // where nothing else decides the order
+	theirsFirst  bool  // where nothing else decides the order
+	spread       *side // whose line for each item stays, though the other side joined them
 	entries      []entry
 	holder       entry           // the one that is being written
 	imported     map[string]bool // the names of the base's imports, once needed
@@ -48,6 +50,7 @@ func newListMerge(m *treeMerge, v three[outline.View]) *listMerge {
 	l.theirs = side{v.theirs, align(v.base, v.theirs), false}
 	l.ours.pairByEdit(v.base, &l.theirs)
 	l.theirs.pairByEdit(v.base, &l.ours)
+	l.spread = cmp.Or(l.outgrowsLine(&l.ours, &l.theirs), l.outgrowsLine(&l.theirs, &l.ours))
 	m.toldApart = m.toldApart || l.ours.toldApart || l.theirs.toldApart
 	return l
 }

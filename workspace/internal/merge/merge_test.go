@@ -144,3 +144,17 @@ func TestNoOrderIsLostToAReplacement(t *testing.T) {
 		}
 	}
 }
+
+func TestAListThatGrowsStaysSpread(t *testing.T) {
+	const base, joined = "run(\n    env,\n    limit=5,\n)\n", "run(limit=5)\n"
+	for other, want := range map[string]string{
+		"run(\n    env,\n    limit=5,\n    retries=config.retries,\n)\n": "run(\n    limit=5,\n    retries=config.retries,\n)\n",
+		"run(\n    env,\n    limit=6,\n)\n":                              "run(limit=6)\n",
+	} {
+		for _, edits := range [][]string{{joined, other}, {other, joined}} {
+			if got, clash := mergeAll("a.py", base, edits...); got != want {
+				t.Errorf("%q give %q, %v", edits, got, clash)
+			}
+		}
+	}
+}
