@@ -188,6 +188,7 @@ func (s symbol) countIn(n outline.Node) (count int) {
 		switch {
 		case p.List != nil:
 			count += s.countAmong(n.View(i))
+		case n.Is(outline.Import) && string(n.Part(0)) == "from": // the path of a module binds no name
 		case p.Class == outline.Literal || p.Class == outline.Verbatim:
 			count += s.countInString(n.Part(i))
 		case p.Class != outline.Word || string(bytes.TrimPrefix(n.Part(i), []byte("<"))) != s.text:

@@ -20,6 +20,7 @@ func mergeWords(t three[[]byte], kind textKind) ([]byte, bool) {
 	base := spread(t.base)
 	ours, theirs := lines.Diff(base, spread(t.ours)), lines.Diff(base, spread(t.theirs))
 	enumerates := kind != plainText && isEnumeration(t.base) && !movesName(base, ours) && !movesName(base, theirs)
+	added := map[string]int{} // where each new name is listed
 	var out []byte
 	at := 0
 	oursEnd, theirsEnd := -1, -1 // of the latest rewording that only that side made
@@ -42,6 +43,12 @@ func mergeWords(t three[[]byte], kind textKind) ([]byte, bool) {
 		}
 		old, fresh := gather(part.base), gather(text)
 		listed := enumerates && (len(old) == 0 || len(fresh) == 0) && isEnumerated(slices.Concat(old, fresh))
+		if name := string(bytes.Trim(fresh, ", ")); listed && len(old) == 0 {
+			if end, twice := added[name]; twice && !divides(gather(base[:o.start]), len(gather(base[:end]))) {
+				return nil, false // the sentence would list it twice
+			}
+			added[name] = o.end
+		}
 		if !shared && !listed && rewords(old, fresh, layoutAt(base[:o.start], kind)) {
 			own, other := &oursEnd, theirsEnd
 			if len(o.ours) == 0 {
