@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,10 +20,8 @@ func BenchmarkAgentFiles(b *testing.B) {
 	for i := range files {
 		path := filepath.Join(root, ".claude/agents", fmt.Sprint(i%20), fmt.Sprintf("agent-%d.md", i))
 		producttest.Write(b, path, "---\ndescription: Checks one thing\ntools: Read, Grep, Bash\n---\n"+strings.Repeat("One line of instructions.\n", 200))
-		if err := os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)); err != nil {
-			b.Fatal(err)
-		}
 	}
+	time.Sleep(100 * time.Millisecond) // a file that has just changed is not cached
 	source := config.Source{Root: root, Env: config.Env{"AGENTD_HOME": b.TempDir()}}
 	load := func(l *agent.Loader) float64 {
 		began := time.Now()

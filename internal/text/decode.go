@@ -14,8 +14,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
-
 // Unreadable stands for bytes that are not UTF-8 in what DecodeLossy returns.
 const Unreadable = "\ufffd"
 
@@ -39,7 +37,10 @@ func DecodeLossy(data []byte) (s string, badLine int, err error) {
 		return "", 0, err
 	}
 	// A tool that adds a mark without looking leaves two.
-	s = lineEnds.Replace(strings.TrimLeft(string(decoded), "\ufeff"))
+	s = strings.TrimLeft(string(decoded), "\ufeff")
+	for _, end := range []string{"\r\r\n", "\r\n", "\r"} {
+		s = strings.ReplaceAll(s, end, "\n")
+	}
 	if strings.Contains(s, "\x00") {
 		return "", 0, errors.New("this is not a text file, or it is UTF-16 with no byte order mark; save it as UTF-8")
 	}

@@ -96,8 +96,10 @@ func interpret(src source, doc *document) (*Definition, error) {
 func (d *Definition) alertOfMisspeltLimits(h mapping) {
 	for _, p := range h {
 		key := text.Fold(p.key)
-		near := text.Slip(key, []string{"tools", "disallowedTools", "permissionMode", "permission", "readonly", "sandbox_mode"})
-		if near != "" && !isKnown(key) {
+		if isKnown(key) {
+			continue
+		}
+		if near := text.Slip(key, []string{"tools", "disallowedTools", "permissionMode", "permission", "readonly", "sandbox_mode"}); near != "" {
 			d.alert(fmt.Sprintf("the key %q limits nothing (did you mean %q?)", text.Line(p.key, 40), near))
 		}
 	}

@@ -15,7 +15,7 @@ var keyLine = text.Pattern(`^([ \t]*)["'*]*([A-Za-z][\w-]*(?: [Tt]ools)?)["'*]*[
 // lineKey returns the folded key of a line that is not indented.
 func lineKey(line string) string {
 	// Every line of a prompt may come here, and the expression is slow.
-	if head := line[:min(len(line), 48)]; !strings.ContainsAny(head, ":=") && !strings.Contains(head, "：") {
+	if head := line[:min(len(line), 48)]; !strings.Contains(head, ":") && !strings.Contains(head, "=") && !strings.Contains(head, "：") {
 		return ""
 	}
 	if m := keyLine().FindStringSubmatch(line); m != nil && m[1] == "" {
