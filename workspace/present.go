@@ -45,27 +45,32 @@ func beyondRewrites(base, ours, theirs []byte) (_ []byte, ok bool) {
 	return next, ok
 }
 
-// withoutPresent applies an edit to base, but for the insertions that the other
-// hunks make beside them. It returns nil if there is none of those, and false if
-// they make only a part of one. Only lines that count show an insertion.
+// withoutPresent applies an edit to base, but for the new lines that the other hunks
+// put beside them. It returns nil if there are none of those, and false if they make
+// only a part of an insertion. Only lines that count show that.
 func withoutPresent(base []byte, edit, others []lines.Hunk, counts func(line string) bool) (_ []byte, ok bool) {
 	var rest []lines.Hunk
+	found := false
 	for _, h := range edit {
 		there := []byte("\n")
 		for _, other := range others {
-			if other.Start-other.Slack <= h.End && h.Start-h.Slack <= other.End {
+			// Two hunks that replace one line are for the merge to compare.
+			if other.Start-other.Slack <= h.End && h.Start-h.Slack <= other.End && (h.Start == h.End || other.Start == other.End) {
 				there = append(there, other.Text...)
 			}
 		}
 		has := func(text string) bool { return bytes.Contains(there, []byte("\n"+text)) }
 		switch {
-		case h.Start < h.End || !hasLine(h.Text, func(line string) bool { return has(line) && counts(line) }):
-			rest = append(rest, h)
-		case !has(string(h.Text)):
+		case !hasLine(h.Text, func(line string) bool { return has(line) && counts(line) }):
+		case has(string(h.Text)):
+			h.Text = nil
+			found = true
+		case h.Start == h.End:
 			return nil, false
 		}
+		rest = append(rest, h)
 	}
-	if len(rest) == len(edit) {
+	if !found {
 		return nil, true
 	}
 	return lines.Patch(base, rest), true
