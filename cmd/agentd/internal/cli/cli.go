@@ -60,6 +60,9 @@ func Main(release string, args []string) int {
 		a.err.w = runnerLog{a.err.w}
 	}
 	root := a.command()
+	if len(args) > 0 && (args[0] == "--version" || args[0] == "-v") {
+		args = args[:1] // a command after it would not know the flag
+	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil && a.out.failed != nil {
