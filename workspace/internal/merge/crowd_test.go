@@ -72,3 +72,15 @@ func TestARouteIsFoundInACrowd(t *testing.T) {
 		t.Error("one route has two handlers")
 	}
 }
+
+func TestACrowdWithinAClassMayImport(t *testing.T) {
+	const base = "class A:\n    from m import a\n\n    def f(self):\n        pass\n"
+	ours := strings.Replace(base, "import a\n", "import a\n    from n import b\n", 1)
+	for n := range 2 * maxCompared {
+		ours += "\n    def g" + strconv.Itoa(n) + "(self):\n        pass\n"
+	}
+	const added = "\n    def h(self):\n        pass\n"
+	if got, clash := mergeAll("a.py", base, ours, base+added); got != ours+added {
+		t.Errorf("%v:\n%s", clash, got)
+	}
+}

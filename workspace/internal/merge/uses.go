@@ -57,9 +57,9 @@ const maxLost = 200
 
 // lostNames appends the names that are in the scope of base, or of a type in it, and not in that of result.
 func lostNames(lost []symbol, base, result outline.View, language *outline.Language, members bool) []symbol {
-	base, result = foldPair(base, result)
-	old, x := scopeOf(base.List)
-	now, y := scopeOf(result.List)
+	folded := outline.Fold(base, result) // and not foldPair, which reads the text that the views of a type lack
+	old, x := scopeOf(folded[0].List)
+	now, y := scopeOf(folded[1].List)
 	var sorted []uint64
 	has := func(key uint64) bool {
 		if sorted == nil {
