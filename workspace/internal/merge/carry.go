@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"sync"
+
 	"agentd/internal/lines"
 	"agentd/workspace/internal/merge/outline"
 )
@@ -28,7 +30,9 @@ func (a *attempt) mergeCarried(trees three[*outline.Tree]) ([]byte, bool) {
 // carryEdits returns the sides with those edits carried over, and whether there were any.
 func carryEdits(trees three[*outline.Tree]) (_ three[[]byte], carried bool) {
 	base := trees.base.Root.Text
-	oursPort, theirsPort := newPort(trees.base, trees.ours), newPort(trees.base, trees.theirs)
+	// Finding a port reads whole outlines, so it waits for an overlap that nothing else settles.
+	oursPort := sync.OnceValue(func() port { return newPort(trees.base, trees.ours) })
+	theirsPort := sync.OnceValue(func() port { return newPort(trees.base, trees.theirs) })
 	var ours, theirs []lines.Hunk
 	for _, o := range overlaps(lines.Diff(base, trees.ours.Root.Text), lines.Diff(base, trees.theirs.Root.Text)) {
 		part := o.texts(base)
@@ -36,10 +40,10 @@ func carryEdits(trees three[*outline.Tree]) (_ three[[]byte], carried bool) {
 		case len(o.ours) == 0 || len(o.theirs) == 0:
 		case len(o.ours) == 1 && carryIntoWrap(base, &o.ours[0], &o.theirs), len(o.theirs) == 1 && carryIntoWrap(base, &o.theirs[0], &o.ours):
 			carried = true
-		case carryKeyword(part.base, &part.ours, part.theirs), oursPort.carry(part.base, &part.ours, part.theirs):
+		case carryKeyword(part.base, &part.ours, part.theirs), oursPort().carry(part.base, &part.ours, part.theirs):
 			o.ours, o.theirs = []lines.Hunk{{Start: o.start, End: o.end, Text: part.ours}}, nil
 			carried = true
-		case carryKeyword(part.base, &part.theirs, part.ours), theirsPort.carry(part.base, &part.theirs, part.ours):
+		case carryKeyword(part.base, &part.theirs, part.ours), theirsPort().carry(part.base, &part.theirs, part.ours):
 			o.ours, o.theirs = nil, []lines.Hunk{{Start: o.start, End: o.end, Text: part.theirs}}
 			carried = true
 		}

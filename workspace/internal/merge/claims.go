@@ -3,11 +3,10 @@ package merge
 import (
 	"bytes"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"agentd/internal/text"
 	"agentd/workspace/internal/merge/outline"
 )
 
@@ -44,7 +43,7 @@ type claim struct {
 
 func eachClaim(units []*unit, visit func(claim, *unit)) {
 	for _, u := range units {
-		if u.twin != nil || u.side.from[u.main] != absent {
+		if !u.isOwn() {
 			continue
 		}
 		for i := u.first; i <= u.main; i++ {
@@ -166,7 +165,7 @@ func endsWithHandler(arguments outline.View) bool {
 }
 
 // routeVariable matches what stands for any value in a route: ":id" or "{id}".
-var routeVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:\w+|\{\w+\}`) })
+var routeVariable = text.Pattern(`:\w+|\{\w+\}`)
 
 func isRouter(method string) bool {
 	return strings.HasSuffix(method, "mapping") || slices.Contains([]string{"route", "handle", "handlefunc", "get", "post", "put", "patch", "delete"}, method)

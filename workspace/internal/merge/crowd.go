@@ -115,7 +115,7 @@ func newCrowd(v three[outline.View]) (c crowd, ok bool) {
 			c.sortKeys = append(c.sortKeys, sortKey(n))
 		}
 	}
-	return c, v.base.List == v.theirs.List || bytes.Equal(style(v.base), style(v.theirs))
+	return c, bytes.Equal(style(v.base), style(v.theirs))
 }
 
 func (c *crowd) note(key uint64) {

@@ -67,9 +67,7 @@ func (m *treeMerge) isModule(r run) bool {
 	if int(r.first)+1 == len(r.Parts) || r.token(1) != "." {
 		return false
 	}
-	imports := func(item *outline.Item) bool {
-		return item.Is(outline.Import) && slices.ContainsFunc(declared(nil, item), func(it *outline.Item) bool { return it.Name == r.token(0) })
-	}
+	imports := func(item *outline.Item) bool { return item.Is(outline.Import) && brings(item, r.token(0)) }
 	return slices.ContainsFunc(m.trees.ours.Root.Items, imports) || slices.ContainsFunc(m.trees.theirs.Root.Items, imports)
 }
 

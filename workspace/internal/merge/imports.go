@@ -57,6 +57,11 @@ func declared(found []*outline.Item, item *outline.Item) []*outline.Item {
 	return found
 }
 
+// brings reports whether an item brings the name into its list's scope.
+func brings(item *outline.Item, name string) bool {
+	return slices.ContainsFunc(declared(nil, item), func(it *outline.Item) bool { return it.Name == name })
+}
+
 func hasKey(items []*outline.Item, key uint64) bool {
 	return slices.ContainsFunc(items, func(it *outline.Item) bool { return it.Key == key })
 }
@@ -64,8 +69,8 @@ func hasKey(items []*outline.Item, key uint64) bool {
 // dropParents leaves out Python's "import a" if the other side added "import a.b", which includes it.
 func dropParents(added, others []*unit) {
 	statement := func(u *unit) string {
-		isPlain := u.twin == nil && u.side.from[u.main] == absent && u.end-u.first == 1 && len(u.node().Remark()) == 0
-		if !u.item().Is(outline.Import) || !isPlain || len(u.item().Parts) != 2 || bytes.Count(u.node().Code(), []byte(" ")) != 1 {
+		isBare := u.isOwn() && u.end-u.first == 1 && len(u.node().Remark()) == 0
+		if !u.item().Is(outline.Import) || !isBare || len(u.item().Parts) != 2 || bytes.Count(u.node().Code(), []byte(" ")) != 1 {
 			return ""
 		}
 		return string(u.node().Code())

@@ -2,17 +2,16 @@ package merge
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
-	"sync"
 
 	"agentd/internal/lines"
+	"agentd/internal/text"
 )
 
 // One side passes one more argument by name, and the other keeps that call as it was but
 // puts its result into a variable: "return f(x)" becomes "r = f(x)", a check, and "return r".
 
-var newKeyword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(, )?\w+=[^=]`) })
+var newKeyword = text.Pattern(`^(, )?\w+=[^=]`)
 
 // carryKeyword makes in the moved lines the edit that leads from base to edited, or reports false.
 func carryKeyword(base []byte, moved *[]byte, edited []byte) bool {

@@ -107,8 +107,7 @@ func (l *listMerge) isOuter(name string, s *side) bool {
 			if holder != absent && item == list.Items[holder] {
 				names = language.BindsInside(list.Node(i))
 			}
-			isNamed := func(it *outline.Item) bool { return it.Name == name }
-			if slices.Contains(names, name) || list.Separator() == "" && slices.ContainsFunc(declared(nil, item), isNamed) {
+			if slices.Contains(names, name) || list.Separator() == "" && brings(item, name) {
 				return true
 			}
 		}

@@ -10,12 +10,12 @@ import (
 // checkTests finds a test that both sides added with one body, under nearly the same name. Nothing
 // calls a test, so unlike two helpers the two are not both needed.
 func (l *listMerge) checkTests(ours, theirs []*unit) {
-	for _, t := range theirs[max(0, len(theirs)-maxCompared):] {
+	for _, t := range latest(theirs) {
 		title := testTitle(t)
 		if title == nil {
 			continue
 		}
-		for _, o := range ours[max(0, len(ours)-maxCompared):] {
+		for _, o := range latest(ours) {
 			if title.isVersionOf(testTitle(o)) && slices.Equal(bodyOf(o.node()), bodyOf(t.node())) {
 				l.refuse(&conflict{reason: "adds " + label(o.node()) + ", of which " + label(t.node()) + " is another form", ours: o.node().Code()})
 			}
@@ -40,7 +40,7 @@ func bodyOf(n outline.Node) (tokens bag) {
 // testTitle returns the words in the name of a test that only one side has, or nil.
 func testTitle(u *unit) bag {
 	item := u.item()
-	if u.twin != nil || u.side.from[u.main] != absent || !isTest(u.node()) {
+	if !u.isOwn() || !isTest(u.node()) {
 		return nil
 	}
 	var spaced []byte

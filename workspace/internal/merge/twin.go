@@ -32,6 +32,9 @@ func (u *unit) item() *outline.Item { return u.side.Items[u.main] }
 
 func (u *unit) node() outline.Node { return u.side.Node(int(u.main)) }
 
+// isOwn reports whether the unit is new, and the other side did not add it too.
+func (u *unit) isOwn() bool { return u.twin == nil && u.side.from[u.main] == absent }
+
 // waits reports whether the unit's twin is still to come at the same spot.
 func (u *unit) waits() bool { return u.twin != nil && u.twin.spot == u.spot }
 

@@ -50,8 +50,7 @@ func (f *fitCheck) capturedName(r revision) string {
 			continue
 		}
 		declares := func(tree *outline.Tree) bool {
-			items, _ := scopeOf(tree.Root.List)
-			return slices.ContainsFunc(items, func(it *outline.Item) bool { return it.Name == name })
+			return slices.ContainsFunc(tree.Root.Items, func(it *outline.Item) bool { return brings(it, name) })
 		}
 		if declares(f.result) && !declares(f.other) {
 			return name

@@ -13,14 +13,16 @@ import (
 // maxCompared is how many additions of each side are compared word by word: the last ones.
 const maxCompared = 50
 
+func latest(units []*unit) []*unit { return units[max(0, len(units)-maxCompared):] }
+
 // checkVersions finds statements, elements and prose that both sides added in nearly the same form.
 func (l *listMerge) checkVersions(spots []spot, ours, theirs []*unit) {
 	isNew := func(u *unit) bool {
-		return u.twin == nil && u.side.from[u.main] == absent && !u.item().Is(outline.Unique|outline.Comment)
+		return u.isOwn() && !u.item().Is(outline.Unique|outline.Comment)
 	}
-	ours = ours[max(0, len(ours)-maxCompared):]
+	ours = latest(ours)
 	bags := make([]bag, len(ours))
-	for _, t := range theirs[max(0, len(theirs)-maxCompared):] {
+	for _, t := range latest(theirs) {
 		if !isNew(t) {
 			continue
 		}
